@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .checks.suite import check as check
     from .domain import Domain as Domain
     from .domain import Metric as Metric
+    from .domain import Solver as Solver
     from .envs import make as make
     from .envs import make_vec as make_vec
     from .errors import InputError as InputError
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
     from .policies.learner import Learner as Learner
     from .policies.learner import LearnerSettings as LearnerSettings
     from .policies.policy import Policy as Policy
+    from .policies.policy import Solution as Solution
     from .policies.policy import TrainedPolicy as TrainedPolicy
     from .policies.rules import Fields as Fields
     from .policies.rules import batched as batched
     from .policies.saved import load_policy as load_policy
+    from .policies.solvers import Problem as Problem
     from .policies.training import Training as Training
     from .results import Results as Results
     from .results import load_results as load_results
@@ -46,16 +49,20 @@ if TYPE_CHECKING:
     from .simulators.spaces import Observation as Observation
     from .simulators.spaces import Spaces as Spaces
     from .studies.tuning import tune as tune
+    from .user_tables import Table as Table
+    from .user_tables import is_table as is_table
+    from .user_tables import read_table as read_table
 
 _MODULES = {
     "api": ["compare", "evaluate", "train"],
     "checks.suite": ["check"],
-    "domain": ["Domain", "Metric"],
+    "domain": ["Domain", "Metric", "Solver"],
     "envs": ["make", "make_vec"],
     "errors": ["InputError", "JobError", "unknown"],
     "files": ["read_text"],
     "policies.learner": ["Learner", "LearnerSettings"],
-    "policies.policy": ["Policy", "TrainedPolicy"],
+    "policies.policy": ["Policy", "Solution", "TrainedPolicy"],
+    "policies.solvers": ["Problem"],
     "policies.rules": ["Fields", "batched"],
     "policies.saved": ["load_policy"],
     "policies.training": ["Training"],
@@ -71,6 +78,7 @@ _MODULES = {
     "simulators.simpy_model": ["SimPyModel"],
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "studies.tuning": ["tune"],
+    "user_tables": ["Table", "is_table", "read_table"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)

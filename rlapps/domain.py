@@ -33,19 +33,39 @@ EXACT_RETURN = Metric("exact_return", "higher")
 
 
 @dataclass(frozen=True)
+class Solver:
+    """Maps a whole episode to a solution: `solve(problem, **settings)` returns an `rlapps.Solution`.
+
+    A parameter `prior` names the policy that `problem.play_prior()` plays. One that stops after `seconds`, unless it is
+    given `iterations`, is marked as not repeatable.
+    """
+
+    solve: Callable[..., Any]
+    bound: bool = False  # it gives metrics that no policy can beat, and is never the reference
+    needs: tuple[str, str] | None = None  # a module, and the extra that installs it
+
+
+@dataclass(frozen=True)
 class Domain:
     simulator: Any  # a subclass of `Kernel`, `SimPyModel` or `gymnasium.Env`
     settings: type[Settings] = Settings
     metrics: Sequence[Metric] = ()  # the first is primary; with none, the return is
     rules: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     # Where the test set is a fixed list: settings -> the names of its items.
-    instances: Callable[[Any], Sequence[str]] | None = None
+    instances: Callable[[Any], Sequence[str] | None] | None = None
     # settings -> the split that `rlapps.make` plays.
     default_split: Callable[[Any], Split] = lambda settings: "train"
     # Where discounting is part of the objective itself: settings -> the rate for each unit of time.
     discount_rate: Callable[[Any], float] | None = None
     # Rules that know more than a learner can see, with what that is; the report says so.
     privileged: Mapping[str, str] = field(default_factory=dict)
+    # Slow rules, which run only when named; solvers always do.
+    named_only: Sequence[str] = ()
+    solvers: Mapping[str, Solver] = field(default_factory=dict)
+    # An episode holds no surprises, so the best of several tries owes nothing to hindsight.
+    known_ahead: bool = False
+    # settings -> what a reader of the results must know, such as what was assumed about a file.
+    notes: Callable[[Any], Sequence[str]] = lambda settings: ()
     # (matplotlib axes, one episode's tables as DataFrames) -> None
     picture: Callable[[Any, Mapping[str, Any]], None] | None = None
 

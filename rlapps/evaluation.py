@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import JobError
-from .policies.policy import Policy
+from .policies.policy import EpisodePolicy, Policy, Solution
 from .scenario import Scenario
 from .simulators.batch import Batch
 from .simulators.randomness import Episodes
@@ -28,7 +28,7 @@ class Played(NamedTuple):
 
 def play(
     scenario: Scenario,
-    policy: Policy,
+    policy: Policy | EpisodePolicy,
     episodes: Episodes,
     keep_tables: bool = False,
     on_progress: Callable[[float], None] = lambda fraction: None,
@@ -37,25 +37,47 @@ def play(
     chunks: list[Mapping[str, Any]] = []
     tables: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
     series: dict[str, Array] = defaultdict(lambda: np.zeros((2, SERIES_STEPS)))  # sums and counts
-    size = getattr(scenario.domain.simulator, "side_by_side", BATCH)
+    size = 1 if isinstance(policy, EpisodePolicy) else getattr(scenario.domain.simulator, "side_by_side", BATCH)
+    recorded = getattr(scenario.domain.simulator, "recorded_episodes", count) if keep_tables else 0
     for first in range(0, count, size):
         chunk = episodes.take(slice(first, first + size))
-        batch = scenario.batch(len(chunk.numbers), chunk)
-        policy.attach(scenario, batch, chunk)
-        _finish(batch, policy, chunk, series if keep_tables else None)
-        chunks.append({column: batch.status[name] for column, name in COUNTERS.items()} | _metrics(scenario, batch))
-        for row, number in enumerate(chunk.numbers if keep_tables else ()):
-            for name, table in batch.tables(row).items():
+        if isinstance(policy, EpisodePolicy):
+            solution = policy.solve(scenario, chunk)
+            values = {"episode": chunk.numbers[0], "steps": 1, "illegal_actions": 0, **solution.values}
+            counters: dict[str, Any] = {column: [values[column]] for column in COUNTERS}
+            measured, own_tables = [solution.values], [solution.tables]
+        else:
+            batch = scenario.batch(len(chunk.numbers), chunk)
+            policy.attach(scenario, batch, chunk)
+            finish(batch, policy, chunk, series if keep_tables else None)
+            counters = {column: batch.status[name] for column, name in COUNTERS.items()}
+            measured = [batch.measure(row) for row in range(batch.size)]
+            own_tables = [batch.tables(row) for row in range(min(batch.size, recorded - first))]
+        chunks.append(counters | _metrics(scenario, measured, chunk))
+        for number, own in zip(chunk.numbers, own_tables, strict=False) if first < recorded else ():
+            for name, table in own.items():
                 tables[name].append({"episode": np.full(len(next(iter(table.values()))), number), **table})
-        on_progress((first + batch.size) / count)
+        on_progress((first + len(measured)) / count)
     means = {name: sums[counts > 0] / counts[counts > 0] for name, (sums, counts) in series.items()}
     return Played(_stack(chunks), {name: _stack(parts) for name, parts in tables.items()}, means)
 
 
-def _finish(batch: Batch, policy: Policy, episodes: Episodes, series: dict[str, Array] | None) -> None:
+def solution_in(batch: Batch, row: int) -> Solution:
+    counters = {column: batch.status[name][row] for column, name in COUNTERS.items()}
+    return Solution({**counters, **batch.measure(row)}, batch.tables(row))
+
+
+def finish(
+    batch: Batch,
+    policy: Policy,
+    episodes: Episodes,
+    series: dict[str, Array] | None = None,
+    policy_keys: Array | None = None,
+) -> None:
+    """Plays the episodes from start to end."""
     rows, actions = np.arange(batch.size), batch.spaces.blank_actions(batch.size)
     batch.reset(rows, episodes)
-    policy.begin(episodes.keys)
+    policy.begin(episodes.keys if policy_keys is None else policy_keys)
     for step in range(MAX_EPISODE_STEPS):
         actions[rows] = policy.act(batch.observation if len(rows) == batch.size else batch.observation.take(rows), rows)
         batch.step(actions)
@@ -70,17 +92,17 @@ def _finish(batch: Batch, policy: Policy, episodes: Episodes, series: dict[str, 
     raise JobError(f"An episode went past the limit of {MAX_EPISODE_STEPS:,} steps. Give the simulator a horizon.")
 
 
-def _metrics(scenario: Scenario, batch: Batch) -> dict[str, Array]:
+def _metrics(scenario: Scenario, measured: list[Mapping[str, float]], episodes: Episodes) -> dict[str, Array]:
     """A metric may be NaN where it has no meaning, but never the primary one."""
-    measured = [batch.measure(row) for row in range(batch.size)]
     columns = {}
     for metric in scenario.domain.metrics:
         if any(metric.name not in values for values in measured):
             raise JobError(f"The metric {metric.name!r} is declared, but the simulator does not report it.")
         values = columns[metric.name] = np.array([values[metric.name] for values in measured], np.float64)
         for row in np.flatnonzero(~np.isfinite(values) if metric == scenario.primary else np.isinf(values)):
-            episode = batch.status["episode"][row]
-            raise JobError(f"The metric {metric.name!r} is {values[row]} in {batch.split} episode {episode}.")
+            raise JobError(
+                f"The metric {metric.name!r} is {values[row]} in {episodes.split} episode {episodes.numbers[row]}."
+            )
     return columns
 
 

@@ -41,6 +41,7 @@ class ScenarioSpec(Settings):
     reference: str | None = setting(None, "The best rule, which the others are compared with")
     learner: str = setting("ppo", "The learner that `train` uses by default")
     lineup: tuple[str, ...] = setting((), "The learners that `compare` runs beside the rules; by default, `learner`")
+    pretrained: str | None = setting(None, "The shipped scenario whose policy `pretrained` is used")
     episodes: int = setting(100, "Test episodes", gt=0, le=MAX_EPISODES)
     validation_episodes: int = setting(32, "Episodes for choosing checkpoints and seeds", gt=0, le=MAX_EPISODES)
     discount_rate: float | None = setting(None, "Discounting for each unit of simulated time", ge=0)
@@ -80,6 +81,23 @@ class Scenario:
     @property
     def rules(self) -> dict[str, Callable[..., Any]]:
         return {"random": random, **self.domain.rules}
+
+    @property
+    def default_rules(self) -> list[str]:
+        return [name for name in self.rules if name not in self.domain.named_only]
+
+    @property
+    def pretrained(self) -> Path | None:
+        """A shipped policy is a folder beside its scenario's file, with the same name."""
+        shipped = plugins.scenario_files()
+        if self.spec.pretrained and self.spec.pretrained not in shipped:
+            raise InputError(f"{self.name}: pretrained: {unknown('scenario', self.spec.pretrained, shipped)}")
+        return shipped[self.spec.pretrained].with_suffix("") if self.spec.pretrained else None
+
+    @property
+    def ready_policies(self) -> list[str]:
+        """The names of those that need no training."""
+        return [*self.rules, *self.domain.solvers, *["pretrained"] * bool(self.spec.pretrained)]
 
     @cached_property
     def instances(self) -> Sequence[str] | None:

@@ -64,6 +64,9 @@ class Chooser(Actor):
     def sample(self, outputs: Array, rng: np.random.Generator) -> Array:
         return _sample_softmax(outputs, rng.random(len(outputs)))
 
+    def explore(self, inputs: Inputs, draws: Array) -> Array:
+        return _sample_softmax(self.infer(inputs), draws)
+
     def greedy(self, outputs: Array) -> Array:
         return outputs.argmax(1)
 

@@ -20,17 +20,20 @@ class Critic(Network):
     def __init__(self, encoder: Encoder, settings: Any) -> None:
         super().__init__()
         self.reader = build_reader(encoder, settings)
-        self.net = Mlp(self.reader.state_width, settings.hidden, 1, settings.activation, gain=0.0)
+        self.net = Mlp(
+            self.reader.state_width + len(encoder.spaces.hidden), settings.hidden, 1, settings.activation, gain=0.0
+        )
         for name, value in {"mean": 0.0, "deviation": 1.0, "updates": 0.0}.items():
             self.register_buffer(name, torch.tensor(value))
 
-    def forward(self, state: Array) -> Tensor:
-        """In standard units."""
-        return self.net.forward(self.reader.state(state))[:, 0]
+    def forward(self, state: Array, hidden: Tensor) -> Tensor:
+        """In standard units. `hidden` is the state that the domain offers to critics alone."""
+        seen = self.reader.state(state)
+        return self.net.forward(torch.cat([seen, hidden], 1) if hidden.shape[1] else seen)[:, 0]
 
     @torch.no_grad()
-    def values(self, state: Array) -> Array:
-        return (self.forward(state) * self.deviation + self.mean).cpu().numpy()
+    def values(self, state: Array, hidden: Array) -> Array:
+        return (self.forward(state, self.tensor(hidden)) * self.deviation + self.mean).cpu().numpy()
 
     @torch.no_grad()
     def standardise(self, targets: Array, shortfall: float) -> Tensor:

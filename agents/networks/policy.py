@@ -19,6 +19,10 @@ class ActingNetwork(Network):
     def act(self, inputs: Inputs) -> Array:
         """The greedy actions, in the env's units."""
 
+    def explore(self, inputs: Inputs, draws: Array) -> Array:
+        """Sampled actions, given a uniform draw for each. A network with no distribution stays greedy."""
+        return self.act(inputs)
+
 
 Net = TypeVar("Net", bound=ActingNetwork)
 
@@ -32,13 +36,18 @@ class NetworkPolicy(TrainedPolicy, Generic[Net]):
         return View(self.encoder, self.settings, size)
 
     def begin(self, keys: Array) -> None:
+        super().begin(keys)
         self._view, self._steps = self.view(len(keys)), np.zeros(len(keys), np.int64)
 
     def act(self, observation: Observation, rows: Array) -> Array:
         inputs = self._view.of_step(observation, rows, self._steps[rows])
         self._steps[rows] += 1
         with torch.inference_mode():
-            return self.network.act(inputs)
+            return (
+                self.network.explore(inputs, self.noise(rows, 1)[:, 0].copy())
+                if self.sampling
+                else self.network.act(inputs)
+            )
 
     def arrays(self) -> dict[str, Array]:
         return self.encoder.arrays() | self.network.arrays()

@@ -64,7 +64,9 @@ class A3C(ActorLearner):
                     own_critic.load_state_dict(critic.state_dict())
                 outputs, advantages = actor.forward(steps.inputs), actor.tensor(estimates / (estimates.std() + 1e-12))
                 gain = (actor.log_probability(outputs, actor.tensor(steps.actions)) * advantages).mean()
-                error = torch.nn.functional.mse_loss(own_critic.forward(steps.inputs.state), wanted)
+                error = torch.nn.functional.mse_loss(
+                    own_critic.forward(steps.inputs.state, actor.tensor(steps.hidden)), wanted
+                )
                 gradient = own.gradient(loss := 0.5 * error - gain - settings.entropy * actor.entropy(outputs))
                 with lock:
                     if training.running:

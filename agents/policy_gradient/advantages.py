@@ -7,7 +7,7 @@ from rlapps import Array, jit
 
 @jit
 def advantages(
-    rows: Array, rewards: Array, discounts: Array, values: Array, cut: Array, beyond: Array, trace: float
+    rows: Array, rewards: Array, discounts: Array, values: Array, cut: Array, beyond: Array, traces: Array
 ) -> Array:
     """One entry for each step, in order of time; `rows` says whose step it is.
 
@@ -18,7 +18,7 @@ def advantages(
     next_value, next_estimate = np.zeros(rows.max() + 1), np.zeros(rows.max() + 1)
     for step in range(len(rows) - 1, -1, -1):
         row = rows[step]
-        future = beyond[step] if cut[step] else next_value[row] + trace * next_estimate[row]
+        future = beyond[step] if cut[step] else next_value[row] + traces[step] * next_estimate[row]
         estimates[step] = next_estimate[row] = rewards[step] + discounts[step] * future - values[step]
         next_value[row] = values[step]
     return estimates

@@ -31,6 +31,7 @@ class PPOSettings(NetworkSettings):
     target_kl: float = setting(0.01, "The divergence in each update that the penalty steers for", gt=0)
     clip: float = setting(0.2, "How far an update may change an action's probability", gt=0)
     gae_lambda: float = setting(0.95, "How far advantages trust rewards over the critic", ge=0, le=1)
+    gae_time: float | None = setting(None, "In place of gae_lambda: the simulated time in which that trust fades", gt=0)
     entropy: float = setting(0.01, "The first weight of the bonus for staying random; it falls to 0", ge=0)
     max_grad_norm: float = setting(0.5, "Longer gradients are shortened to this", gt=0)
 
@@ -66,12 +67,19 @@ class PPO(ActorLearner):
         rng: np.random.Generator,
     ) -> float:  # fmt: skip
         settings = self.settings
-        estimates, targets = steps.estimate(critic, training.discount_rate, settings.gae_lambda)
+        trace = np.exp(-steps.elapsed / settings.gae_time) if settings.gae_time else settings.gae_lambda
+        estimates, targets = steps.estimate(critic, training.discount_rate, trace)
         actions = actor.tensor(steps.actions)
         with torch.no_grad():
             before = actor.log_probability(actor.forward(steps.inputs), actions)
         advantages = actor.tensor((estimates - estimates.mean()) / (estimates.std() + 1e-12))
-        columns = (actions, before, advantages, critic.standardise(targets, float(estimates.mean())))
+        columns = (
+            actions,
+            before,
+            advantages,
+            critic.standardise(targets, float(estimates.mean())),
+            actor.tensor(steps.hidden),
+        )
         size = settings.minibatch or int(np.clip(steps.size // 8, 256, 512))
         for _ in range(settings.epochs):
             order = rng.permutation(steps.size)
@@ -87,7 +95,7 @@ class PPO(ActorLearner):
 
     def _loss(
         self, actor: Actor, critic: Critic, entropy: float, inputs: Inputs, actions: Tensor, before: Tensor,
-        advantages: Tensor, targets: Tensor,
+        advantages: Tensor, targets: Tensor, hidden: Tensor,
     ) -> Tensor:  # fmt: skip
         settings, outputs = self.settings, actor.forward(inputs)
         change = actor.log_probability(outputs, actions) - before
@@ -98,7 +106,7 @@ class PPO(ActorLearner):
             gain = torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
         if entropy:
             gain = gain + entropy * actor.entropy(outputs)
-        return 0.5 * torch.nn.functional.mse_loss(critic.forward(inputs.state), targets) - gain
+        return 0.5 * torch.nn.functional.mse_loss(critic.forward(inputs.state, hidden), targets) - gain
 
 
 def divergence(change: Tensor) -> Tensor:

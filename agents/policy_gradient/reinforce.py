@@ -58,7 +58,9 @@ class Reinforce(ActorLearner):
                 advantages, targets = steps.estimate(learned, training.discount_rate, trace=1.0)
                 if learned:
                     wanted = critic.standardise(targets, float(advantages.mean()))
-                    error = torch.nn.functional.mse_loss(critic.forward(steps.inputs.state), wanted)
+                    error = torch.nn.functional.mse_loss(
+                        critic.forward(steps.inputs.state, critic.tensor(steps.hidden)), wanted
+                    )
                     critic_optimiser.descend(critic_optimiser.gradient(error), settings.learning_rate)
             gradient = self._gradient(steps, advantages, policy.network, optimiser)
             optimiser.descend(gradient, settings.learning_rate * training.remaining)

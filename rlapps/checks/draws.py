@@ -36,7 +36,7 @@ def audit(job: tuple[str, ScenarioSpec], on_progress: Callable[[float], None]) -
     scenario, episode = Scenario.build(*job), Episodes.of("train", [0])
     scenario.batch(1, episode)  # so that imports and one-off set-up are not counted
     before = _global_states()
-    plays = [_play(scenario, episode, variant) for variant in (None, 1, 2, *list(scenario.domain.rules)[-1:])]
+    plays = [_play(scenario, episode, variant) for variant in (None, 1, 2, *scenario.default_rules[1:][-1:])]
     used = next((name for name, state in _global_states().items() if state != before[name]), "")
     for other in plays[1:]:
         for stream in plays[0].keys() & other.keys():
@@ -59,6 +59,7 @@ def _play(scenario: Scenario, episode: Episodes, variant: int | str | None) -> D
         policy = random_play(batch)
         if isinstance(variant, str):
             policy = choose(variant, scenario, Path.cwd()).policy(scenario)
+            policy.attach(scenario, batch, episode)
         elif variant:
             begin = policy.begin
             policy.begin = lambda keys: begin(keys + np.uint64(variant))  # type: ignore[method-assign]

@@ -112,7 +112,7 @@ class Suite:
         more = Episodes.of("train", range(1, self.count))
         trace(self.scenario.batch(self.count - 1, more), more, len(first.steps) * 10, watch=StepWatcher())
         horizon = getattr(_simulator(batch), "horizon", np.inf)
-        must_reach = isinstance(batch, ModelBatch) or batch.truncated[0]
+        must_reach = not batch.models[0].env.finished if isinstance(batch, ModelBatch) else batch.truncated[0]
         if np.isfinite(horizon) and not np.isclose(first.elapsed, horizon) and (must_reach or first.elapsed > horizon):
             fix = "report each step's simulated time as `elapsed`"
             yield (
@@ -167,7 +167,7 @@ class Suite:
                 "warning",
                 f"It runs {speed:,.0f} steps a second, so training will be slow. Profile it, or use --steps.",
             )
-        for name in [name for name in scenario.rules if name != "random"]:
+        for name in [name for name in scenario.default_rules if name != "random"]:
             rows = played[name] = play(scenario, choose(name, scenario, Path.cwd()).policy(scenario), episodes).rows
             if metric.sign * two_source_t(rows[metric.name][None], played["random"][metric.name][None]).mean < 0 and (
                 not scenario.spec.reference or name == scenario.spec.reference
@@ -200,7 +200,7 @@ class Suite:
 def _simulator(batch: Batch) -> Any:
     if isinstance(batch, GymBatch):
         return batch.envs[0].unwrapped
-    return batch.models[0] if isinstance(batch, ModelBatch) else batch
+    return batch.simulator(0)
 
 
 def _in_new_process(function: Callable[..., Any], scenario: Scenario, **environment: str) -> Any:

@@ -43,7 +43,7 @@ def _scenarios(names: list[str]) -> Table:
         try:
             scenario = load_scenario(name)
             used.add(scenario.spec.domain)
-            rows.add_row(name, ", ".join(scenario.rules), scenario.spec.description)
+            rows.add_row(name, ", ".join(scenario.ready_policies), scenario.spec.description)
         except InputError as error:
             rows.add_row(name, "broken", str(error), style="red")
     if names == list(plugins.scenario_files()):  # a plugin may be too broken to have its scenarios found
@@ -88,6 +88,10 @@ def _show_details(scenario: Scenario) -> None:
     rules, spaces = table("rule", "description"), scenario.spaces
     for name, rule in scenario.rules.items():
         rules.add_row(name + " (best)" * (name == scenario.spec.reference), _summary(rule))
+    for name, solver in scenario.domain.solvers.items():
+        rules.add_row(f"{name} ({'bound' if solver.bound else 'solver'})", _summary(solver.solve))
+    if scenario.spec.pretrained:
+        rules.add_row("pretrained", f"A policy that was trained on {scenario.spec.pretrained}, on the full budget")
     console().print(rules, "", _settings(scenario.domain.settings, scenario.spec.settings), "")
     lines = {
         "Metrics": [f"{heading(metric)}: {metric.better} is better" for metric in scenario.metrics],

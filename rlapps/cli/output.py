@@ -40,11 +40,13 @@ def show_results(results: "Results", report: Path) -> None:
             "difference (95% interval)",
             "verdict",
             *(m.name for m in extra),
+            "CPU an episode",
         ]
-        rows = table(*headings, numbers=(1, 2, 4, 5))
+        rows = table(*headings, numbers=(1, 2, 4, 5, 6))
+        times = wording.episode_times(scenario, results.timings)
         for row in wording.ranked(scenario, summary, primary):
             means = [wording.number(of[row.policy], metric) if row.policy in of else "" for metric, of in extra.items()]
-            rows.add_row(row.policy, *wording.cells(row, primary, scenario), *means)
+            rows.add_row(row.policy, *wording.cells(row, primary, scenario), *means, times.get(row.policy, ""))
         out.print(f"\n{scenario.label}", style="bold")
         out.print(rows, "")
         for index, sentence in enumerate(wording.verdicts(scenario, summary)):

@@ -1,25 +1,29 @@
-"""Reads what a user typed as a policy: a rule, a learner, a saved policy, a function or an imported model."""
+"""Reads what a user typed as a policy: a rule, a solver, a learner, a saved policy, a function or an imported model."""
 
 import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from .. import plugins
 from ..errors import InputError, unknown
 from ..scenario import Scenario
-from ..settings import Settings, settings_from_parameters, split_name, validate
+from ..settings import Settings, setting, settings_from_parameters, split_name, validate
 from ..simulators.randomness import Episodes
 from ..simulators.spaces import Spaces
 from ..user_code import describe_error, load_module
 from .learner import Learner
+from .narrowed import Narrowed
 from .policy import Policy
 from .rules import RulePolicy
 from .saved import DESCRIPTION, SavedPolicy, read_policy_files
+from .solvers import BestOf, SolverPolicy
 
-Kind = Literal["rule", "function", "learner", "planner", "saved", "imported"]
+Kind = Literal["rule", "function", "learner", "planner", "solver", "bound", "saved", "imported"]
+MOST_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class Choice:
     path: Path | None = None  # the Python file of a function; the folder or file of a saved policy
     files: dict[str, bytes] = field(default_factory=dict)
     function: Callable[..., Any] | None = None  # given through the Python API
-    prior: "Choice | None" = None  # the policy that a planner builds on
+    prior: "Choice | None" = None  # the policy that a planner or a solver builds on
+    best_of: int = 1
 
     @property
     def with_priors(self) -> "list[Choice]":
@@ -42,7 +47,7 @@ class Choice:
     @property
     def plugin_module(self) -> str:
         """The module of the learner or importer whose code this policy runs, if there is one."""
-        if self.kind in ("rule", "function"):
+        if self.kind in ("rule", "function", "solver", "bound"):
             return ""
         name = json.loads(self.files[DESCRIPTION])["learner"] if self.kind == "saved" else self.name
         return plugins.installed("importers" if self.kind == "imported" else "agents")[name].module
@@ -61,14 +66,25 @@ class Choice:
             return load_learner(self.name).Settings
         return settings_from_parameters(self._function(scenario), skip=1)
 
-    def policy(self, scenario: Scenario) -> Policy:
+    def policy(self, scenario: Scenario) -> Any:
+        """A `Policy`, or an `EpisodePolicy`."""
+        if self.kind in ("solver", "bound"):
+            settings = validate(self.settings_model(scenario), self.settings, self.label)
+            prior = self.prior.policy(scenario) if self.prior else None
+            return SolverPolicy(scenario.domain.solvers[self.name], dict(settings), prior)
+        policy = self._stepwise(scenario)
+        return BestOf(policy, self.best_of) if self.best_of > 1 else policy
+
+    def _stepwise(self, scenario: Scenario) -> Policy:
         if self.prior:
             planner: Any = self.learner().policy(scenario.spaces)
             planner.prior = self.prior.policy(scenario)
             return planner
         if self.kind == "saved":
-            saved = SavedPolicy(self.files, self.label)
-            if difference := saved.spaces.differences(_test_spaces(scenario)):
+            saved, spaces = SavedPolicy(self.files, self.label), _test_spaces(scenario)
+            if difference := saved.spaces.differences(spaces):
+                if Narrowed.suits(saved.spaces, spaces):
+                    return Narrowed(saved.policy, saved.spaces, spaces)
                 raise InputError(f"The saved policy {self.label} does not fit {scenario.name}: {difference}.")
             return saved.policy
         if self.kind == "imported":
@@ -80,15 +96,22 @@ class Choice:
             except Exception as error:
                 raise InputError(f"The model {self.label} cannot be loaded: {describe_error(error)}") from None
         settings = validate(self.settings_model(scenario), self.settings, self.label)
-        return RulePolicy(self._function(scenario), scenario.spaces, dict(settings), scenario.settings)
+        privileged = self.kind == "rule" and self.name in scenario.domain.privileged
+        return RulePolicy(self._function(scenario), scenario.spaces, dict(settings), scenario.settings, privileged)
 
     def _function(self, scenario: Scenario) -> Callable[..., Any]:
+        if self.kind in ("solver", "bound"):
+            return scenario.domain.solvers[self.name].solve
         if self.function or not self.path:
             return self.function or scenario.rules[self.name]
         functions = {name: value for name, value in vars(load_module(self.path)).items() if callable(value)}
         if self.name not in functions:
             raise InputError(f"{self.path}: {unknown('function', self.name, functions)}")
         return functions[self.name]
+
+
+class Sampling(Settings):
+    best_of: int = setting(1, "Tries, of which the best is kept", ge=1, le=MOST_SAMPLES)
 
 
 def _test_spaces(scenario: Scenario) -> Spaces:
@@ -122,24 +145,58 @@ def choose(typed: Any, scenario: Scenario, folder: Path, allow_pickle: bool = Fa
         choice = Choice(label_of(typed), "function", label_of(typed), function=typed)
     else:
         choice = _read(str(typed), scenario, folder, allow_pickle)
+    if choice.best_of > 1 and not scenario.domain.known_ahead:
+        raise InputError(
+            f"{choice.label}: in {scenario.name} the future is unknown, so the best try would be hindsight."
+        )
+    if choice.kind in ("solver", "bound"):
+        return _solver(choice, scenario, folder, allow_pickle)
     if choice.kind != "learner":
         choice.policy(scenario)
     elif reason := choice.learner().misfit(scenario):
         fitting = ", ".join(fitting_learners(scenario))
         raise InputError(f"{choice.name} does not fit {scenario.name}: {reason}. These fit: {fitting}.")
     elif choice.learner().needs == "copy":
-        prior = choose(
-            choice.learner().settings.prior or scenario.spec.reference or "random", scenario, folder, allow_pickle
-        )
-        if prior.kind in ("learner", "planner"):
-            raise InputError(f"The prior of {choice.name} must be a rule or a saved policy, not {prior.label}.")
+        prior = _prior(choice, choice.learner().settings.prior, scenario, folder, allow_pickle)
+        if prior.best_of > 1:
+            raise InputError(f"The prior of {choice.name} acts step by step, so it cannot take best_of.")
         return replace(choice, kind="planner", prior=prior)
     return choice
 
 
+def _prior(owner: Choice, typed: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
+    prior = _read(typed or scenario.spec.reference or "random", scenario, folder, allow_pickle)
+    if prior.kind in ("learner", "solver", "bound"):
+        raise InputError(f"The prior of {owner.name} must be a rule or a saved policy, not {prior.label}.")
+    return choose(prior.label, scenario, folder, allow_pickle)
+
+
+def _solver(choice: Choice, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
+    if (needs := scenario.domain.solvers[choice.name].needs) and not find_spec(needs[0]):
+        raise InputError(f"{choice.name} needs the extra {needs[1]}: pip install 'rlapps[{needs[1]}]'.")
+    if choice.best_of > 1:
+        raise InputError(f"{choice.name} searches by itself, and takes no best_of.")
+    settings = dict(validate(choice.settings_model(scenario), choice.settings, choice.label))
+    prior = _prior(choice, settings["prior"], scenario, folder, allow_pickle) if "prior" in settings else None
+    return replace(choice, settings=settings, prior=prior)
+
+
 def _read(label: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
     name, settings = split_name(label)
+    sampling = validate(Sampling, {"best_of": settings.pop("best_of", 1)}, label)
+    return replace(_named(label, name, settings, scenario, folder, allow_pickle), best_of=sampling.best_of)
+
+
+def _named(
+    label: str, name: str, settings: dict[str, str], scenario: Scenario, folder: Path, allow_pickle: bool
+) -> Choice:
     learners, path = plugins.installed("agents"), (folder / Path(name).expanduser()).resolve()
+    if solver := scenario.domain.solvers.get(name):
+        return Choice(
+            label, "bound" if solver.bound else "solver", name, scenario.spec.policies.get(name, {}) | settings
+        )
+    if name == "pretrained" and scenario.pretrained:
+        path = scenario.pretrained
     if name in scenario.rules or name in learners:
         tuned = scenario.spec.policies.get(name, {})
         return Choice(label, "rule" if name in scenario.rules else "learner", name, tuned | settings)
@@ -148,18 +205,20 @@ def _read(label: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> C
         return replace(choice, settings=scenario.spec.policies.get(choice.tuning_key, {}) | settings)
     if path.is_dir():
         if settings:
-            raise InputError(f"The saved policy {name} takes no settings.")
+            raise InputError(f"The saved policy {name} takes no settings but best_of.")
         return Choice(label, "saved", name, path=path, files=read_policy_files(path))
     if path.is_file() and path.suffix[1:].lower() in plugins.installed("importers"):
         if not allow_pickle:
             raise InputError(f"Loading {name} runs code that is stored in it. If you trust it, add --allow-pickle.")
         files = {"model": path.read_bytes()} | _normaliser(path, folder, settings)
         return Choice(label, "imported", path.suffix[1:].lower(), settings, path, files)
+    if name == "pretrained":
+        raise InputError(f"{scenario.name} ships no pretrained policy. Make one with: rlapps train {scenario.name}.")
     if name.endswith(".py"):
         raise InputError(f"Name the function too, as in {name}:my_rule.")
     if "/" in name or path.suffix:
         raise InputError(f"There is no saved policy at {name}.")
-    raise unknown("policy", name, [*scenario.rules, *learners])
+    raise unknown("policy", name, [*scenario.ready_policies, *learners])
 
 
 def _normaliser(model: Path, folder: Path, settings: dict[str, str]) -> dict[str, bytes]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ class Policy(ABC):
     remembers = False  # its action can depend on more than the observation
     time_varying = False  # but only on the step's number, which `probabilities` is told
     online = False  # it learns from rewards as it plays
+    sampling = False  # it is asked to vary its actions, as one of several tries
 
     def begin(self, keys: Array) -> None:
         """New episodes start, one for each key. An override must call this if it uses `noise`."""
@@ -53,6 +54,20 @@ class Policy(ABC):
         return (
             None if self.stochastic else np.where(legal, actions, mask.argmax(1))[:, None] == np.arange(mask.shape[1])
         )
+
+
+class Solution(NamedTuple):
+    values: Mapping[str, float]  # the domain's metrics and `return`
+    tables: Mapping[str, Mapping[str, Any]] = {}
+
+
+class EpisodePolicy(ABC):
+    """Solves one whole episode at a time."""
+
+    stochastic = False  # whatever chance went into a solution, it is in hand
+
+    @abstractmethod
+    def solve(self, scenario: "Scenario", episode: Episodes) -> Solution: ...
 
 
 class TrainedPolicy(Policy):

@@ -6,12 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import JobError, unknown
+from ..simulators.batch import Batch
 from ..simulators.compiler import jit
 from ..simulators.graph_spaces import Graph
 from ..simulators.gym_spaces import GymSpaces
+from ..simulators.randomness import Episodes
 from ..simulators.spaces import Array, Observation, Spaces
 from .policy import Policy
 
+RUNNER_UP_CHANCE = 0.15
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -26,7 +29,8 @@ def batched(function: Function) -> Function:
 
 class Fields:
     """What a rule sees: `seen.duration` or `seen["duration"]` for each named field, `seen.action_mask`, the
-    Gymnasium observation as `seen.raw`, and the scenario's `seen.settings`."""
+    Gymnasium observation as `seen.raw`, and the scenario's `seen.settings`. A rule that its domain declares
+    `privileged` also has `seen.simulator`."""
 
     def __init__(self, policy: "RulePolicy", observation: Observation, rows: Any) -> None:
         self._policy, self._observation, self._rows = policy, observation, rows
@@ -48,6 +52,8 @@ class Fields:
             )
         if name == "settings":
             return self._policy.problem
+        if name == "simulator" and self._policy.batch:
+            return self._policy.batch.simulator(self._rows)
         if name == "raw":
             return self._policy.spaces.to_gymnasium(self._observation)
         if name in self._policy._keyed:
@@ -70,9 +76,16 @@ class RulePolicy(Policy):
     """A rule returns an action, or a score for each action: the best legal score wins, the first if they tie."""
 
     def __init__(
-        self, function: Callable[..., Any], spaces: Spaces, settings: Mapping[str, Any], problem: Any = None
+        self,
+        function: Callable[..., Any],
+        spaces: Spaces,
+        settings: Mapping[str, Any],
+        problem: Any = None,
+        privileged: bool = False,
     ) -> None:
         self.function, self.spaces, self.settings = function, spaces, settings
+        self._privileged = privileged
+        self.batch: Batch | None = None
         self.problem = problem  # the scenario's settings
         self.columns = {name: index for index, name in enumerate(spaces.columns)}
         self.fields = {name: index for index, name in enumerate(spaces.context)}
@@ -80,15 +93,21 @@ class RulePolicy(Policy):
         self._keyed = spaces.observes.get("keys", []) if isinstance(spaces, GymSpaces) else []
         self._composite = isinstance(spaces, GymSpaces) and spaces.acts["kind"] != "Discrete"
 
+    def attach(self, scenario: Any, batch: Batch, episodes: Episodes) -> None:
+        self.batch = batch if self._privileged else None
+
     def act(self, observation: Observation, rows: Array) -> Array:
         if self._batched:
-            return self._choose(self.function(Fields(self, observation, rows), **self.settings), observation.mask)
+            answer = self.function(Fields(self, observation, rows), **self.settings)
+            return self._choose(answer, observation.mask, rows)
         actions = self.spaces.blank_actions(len(rows))
         for index, row in enumerate(rows):
             answer = self.function(self._view(observation.take(index), row), **self.settings)
             if np.shape(answer) != (self.spaces.choices,) or self._composite:
                 answer = self.spaces.action_from_gymnasium(answer) if answer is not None else None
-            actions[index] = self._choose(np.array([answer]), observation.mask[index : index + 1])[0]
+            actions[index] = self._choose(
+                np.array([answer]), observation.mask[index : index + 1], rows[index : index + 1]
+            )[0]
         return actions
 
     def probabilities(self, observation: Observation, step: int) -> Array | None:
@@ -102,21 +121,28 @@ class RulePolicy(Policy):
             return self.spaces.to_gymnasium(observation)
         return Fields(self, observation, row)
 
-    def _choose(self, answer: Any, mask: Array) -> Array:
+    def _choose(self, answer: Any, mask: Array, rows: Array) -> Array:
         answer, size = np.asarray(answer), len(mask)
         controls = len(self.spaces.low)
         if answer.dtype.kind in "biuf":
             if controls and answer.size in (controls, size * controls):
                 return np.broadcast_to(answer.reshape(-1, controls), (size, controls))
             if answer.shape == mask.shape:
-                actions = _best_legal(np.ascontiguousarray(answer, np.float64), mask)
+                actions = _best_legal(scores := np.ascontiguousarray(answer, np.float64), mask)
                 if actions.min() < 0:
                     raise JobError("The rule gave a legal action the score nan.")
-                return actions
+                return self._vary(actions, scores, mask, rows) if self.sampling else actions
             if not controls and answer.size in (1, size) and (answer.dtype.kind != "f" or (answer % 1 == 0).all()):
                 return np.broadcast_to(answer.ravel(), size).astype(np.int64)
         wanted = f"{controls} controls" if controls else f"an action's index or {mask.shape[1]} scores"
         raise JobError(f"A rule must return {wanted}, not {str(answer[0] if answer.ndim else answer)[:200]}.")
+
+    def _vary(self, best: Array, scores: Array, mask: Array, rows: Array) -> Array:
+        """Now and then takes the runner-up, unless the rule has ruled that out with a score of minus infinity."""
+        others = mask & (scores > -np.inf)
+        others[np.arange(len(best)), best] = False
+        second = _best_legal(scores, others)
+        return np.where((second >= 0) & (self.noise(rows, 1)[:, 0] < RUNNER_UP_CHANCE), second, best)
 
 
 @jit

@@ -53,5 +53,6 @@ def _section(results: "Results", scenario: ScenarioRecord) -> dict[str, Any]:
         ],
         "seed_means": seed_means,
         "trainings": trainings.to_dict("index"),
+        "times": wording.episode_times(scenario, timings),
         "microseconds": (1e6 * tests.cpu_seconds / tests.steps).to_dict(),
     }

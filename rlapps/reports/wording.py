@@ -57,6 +57,16 @@ def cells(row: Any, metric: Metric, scenario: ScenarioRecord) -> list[str]:
     ]
 
 
+def episode_times(scenario: ScenarioRecord, timings: pd.DataFrame) -> dict[str, str]:
+    """The CPU time that each policy took for a test episode, the simulator's included."""
+    tests = timings[(timings.scenario == scenario.label) & (timings.stage == "test")]
+    seconds = tests.groupby("policy").cpu_seconds.mean() / scenario.episodes
+    return {
+        str(label): f"{time:,.1f} s" if time >= 1 else f"{1000 * time:.{0 if time >= 0.01 else 2}f} ms"
+        for label, time in seconds.items()
+    }
+
+
 def seeds_text(policy: PolicyRecord) -> str:
     finished = policy.seeds - len(policy.failures)
     return f"{finished} of {policy.seeds} seeds" if policy.failures else f"{finished} seed{'s' * (finished != 1)}"
@@ -69,7 +79,7 @@ def verdicts(scenario: ScenarioRecord, summary: pd.DataFrame) -> list[str]:
     reference = next((row for row in rows if row.policy == scenario.reference), None)
     if not rows:
         return ["No policy finished, so there is no verdict."]
-    others = [row for row in rows if row is not reference]
+    others = [row for row in rows if row is not reference and scenario.policy(row.policy).kind != "bound"]
     if not others or reference is None:
         why = "Nothing was compared with it." if reference else f"The reference, {scenario.reference}, failed."
         return [f"{rows[0].policy} has a mean {heading(metric)} of {cells(rows[0], metric, scenario)[0]}. {why}"]

@@ -50,6 +50,7 @@ class Batch(ABC):
         self.size = size
         self.split: Split = "train"
         self.observation = spaces.allocate(size)
+        self.hidden = np.zeros((size, len(spaces.hidden)), np.float32)
         self.status = np.zeros(size, STATUS)
         self.reward, self.elapsed, self.live = (self.status[name] for name in ("reward", "elapsed", "live"))
         self.terminated, self.truncated = self.status["terminated"], self.status["truncated"]
@@ -74,6 +75,10 @@ class Batch(ABC):
     def series(self) -> Mapping[str, Array]:
         """Numbers about the last step, one for each row. The report draws their means against the step's number."""
         return {}
+
+    def simulator(self, row: int) -> Any:
+        """What holds this row's true state."""
+        return self
 
     def reset(self, rows: Array, episodes: Episodes) -> None:
         self.split = episodes.split

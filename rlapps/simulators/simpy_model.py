@@ -25,11 +25,12 @@ class Clock(simpy.Environment):
     """A SimPy environment that can pause for a decision between any two callbacks."""
 
     asked: Decision | None = None
+    finished = False
 
     def decisions(self, horizon: float) -> Generator[None, Any, None]:
         """Does what `run(until=horizon)` does, but yields at each decision and is sent the action."""
         queue = self._queue
-        while queue and queue[0][0] < horizon:
+        while queue and queue[0][0] < horizon and not self.finished:
             self._now, _, _, event = heappop(queue)
             callbacks, event.callbacks = event.callbacks, None  # type: ignore[assignment]
             for callback in callbacks:
@@ -42,17 +43,19 @@ class Clock(simpy.Environment):
                     decision.callbacks[0](decision)
             if not event._ok and not event.defused:
                 raise event._value
-        if horizon < math.inf:
+        if horizon < math.inf and not self.finished:
             self._now = horizon
 
 
 class SimPyModel:
     """One episode. Start processes on `self.env` in `start`; write `action = yield self.decide(...)` to choose.
 
-    The episode ends at `horizon`, or when no event is left.
+    The episode ends at `horizon`, on `finish`, or when no event is left.
     """
 
     horizon: float = math.inf
+    episode: int  # its number within the split
+    hidden: Array  # to be filled before a decision, if the spaces name hidden fields
     side_by_side = 20  # in an evaluation; more would fall out of the processor's cache
     continuing = False  # True if the horizon only cuts the episode short, so that learners look beyond it
 
@@ -75,6 +78,7 @@ class SimPyModel:
 
         probe = cls(settings, "train", 0, Spaces(), Spaces().allocate(1).take(0))
         probe.decide = capture  # type: ignore[method-assign,assignment]
+        probe.episode = 0
         probe.start()
         try:
             next(probe.env.decisions(probe.horizon), None)
@@ -106,6 +110,10 @@ class SimPyModel:
     def tables(self) -> Mapping[str, Mapping[str, Any]]:
         """The domain's own records of the episode, each as columns by name."""
         return {}
+
+    def finish(self) -> None:
+        """Ends the episode now."""
+        self.env.finished = True
 
     def stream(self, name: str) -> np.random.Generator:
         """The generator of one outside source. Draw all of an entity's attributes when it is created."""
@@ -179,10 +187,11 @@ class ModelBatch(Batch):
         self._runs: dict[int, Generator[None, Any, None]] = {}
 
     def start(self, rows: Array, episodes: Episodes) -> None:
-        for row, key in zip(rows.tolist(), episodes.keys.tolist(), strict=True):
+        for row, number, key in zip(rows.tolist(), episodes.numbers.tolist(), episodes.keys.tolist(), strict=True):
             view = self.observation.take(row)
             view.context[:], view.candidates[:], view.mask[:] = self._blank
             model = self.models[row] = self._model(self._settings, episodes.split, key, self.spaces, view)
+            model.episode, model.hidden = number, self.hidden[row]
             model.start()
             self._runs[row] = model.env.decisions(model.horizon)
             next(self._runs[row], None)  # An episode with no decision at all ends in its first step.
@@ -198,6 +207,9 @@ class ModelBatch(Batch):
                     (self.truncated if model.continuing else self.terminated)[row] = True
                     self._metrics[row] = model.measure()  # first, as it may settle the last costs
                 self.reward[row], self.elapsed[row] = model._collect()
+
+    def simulator(self, row: int) -> SimPyModel:
+        return self.models[row]
 
     def measure(self, row: int) -> Mapping[str, float]:
         return self._metrics[row]

@@ -33,6 +33,7 @@ class Spaces(BaseModel):
     context: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     link_columns: tuple[str, ...] = ()  # of a graph
+    hidden: tuple[str, ...] = ()  # true state, in numbers of about 1, that only a critic sees while it trains
     choices: int = 0
     masked: bool = False
     levels: tuple[int, ...] = ()  # where each field is a whole number from 0: how many values it can take
@@ -58,6 +59,9 @@ class Spaces(BaseModel):
     def continuous(cls, fields: Sequence[str], low: Sequence[float], high: Sequence[float]) -> "Spaces":
         """See one vector, set a vector of controls."""
         return cls(context=tuple(fields), low=tuple(low), high=tuple(high))
+
+    def with_hidden(self, fields: Sequence[str]) -> "Spaces":
+        return self.model_copy(update={"hidden": tuple(fields)})
 
     @property
     def width(self) -> int:

@@ -11,6 +11,7 @@ from ..policies.saved import DESCRIPTION, WEIGHTS
 from ..record import PolicyRecord, RunRecord, ScenarioRecord
 from ..reports.figures import domain_picture
 from ..results import CURVES, EPISODES, SERIES, TIMINGS, Results
+from ..scenario import Scenario
 from ..tables import to_csv
 from ..user_code import describe_error
 from .jobs import Job, unpack
@@ -19,7 +20,12 @@ from .provenance import hardware, versions
 from .runner import Runner
 from .study import Request
 
-PRIVILEGES = {"model": "the model", "copy": "the exact state, and a copy of the simulator"}
+PRIVILEGES = {
+    "model": "the model",
+    "copy": "the exact state, and a copy of the simulator",
+    "solver": "the whole instance",
+    "bound": "the future; it is a bound that no policy can beat",
+}
 MOST_PICTURES = 12  # scenarios with pictures; a long sweep has them for its first values only
 
 
@@ -64,13 +70,7 @@ class Collector:
         policies, means, first_episodes = [], {}, {}
         scores: dict[str, float] = {}  # of rules, on validation episodes
         for label, trials in contest.trials.items():
-            choice, train = trials[0].test.policy, trials[0].train
-            record = PolicyRecord(label=label, kind=choice.kind, settings=choice.settings)
-            record.seeds, record.steps = (len(trials), train.steps) if train and trials[0].seeded else (0, 0)
-            record.sees = scenario.domain.privileged.get(choice.name, "") if choice.kind == "rule" else ""
-            if choice.kind in ("learner", "planner"):
-                learner = choice.learner()
-                record.sees, record.remark = PRIVILEGES.get(learner.needs, ""), learner.remark
+            record, train = _policy_record(scenario, trials), trials[0].train
             finished = [found for trial in trials if (found := self._trial(contest, trial, record))]
             if finished:
                 run, score, tables = max(finished, key=lambda found: sign * (found[1] or 0))
@@ -79,8 +79,11 @@ class Collector:
                 scores |= {label: sign * score} if score is not None and not train else {}
             policies.append(record)
         reference = contest.reference or max(scores, key=lambda label: scores[label], default=policies[0].label)
-        notes = []
-        leaders = sorted(means.keys() - {reference}, key=lambda label: (-means[label], label))[:2]
+        notes = list(scenario.domain.notes(scenario.settings))
+        leaders = sorted(
+            means.keys() - {reference} - {p.label for p in policies if p.kind == "bound"},
+            key=lambda label: (-means[label], label),
+        )[:2]
         for record in policies if draw and scenario.domain.picture else ():
             if record.label in (reference, *leaders) and record.label in first_episodes:
                 notes += self._draw(contest, record, first_episodes[record.label])
@@ -153,6 +156,22 @@ class Collector:
         record.picture = f"pictures/{file_name(scenario.name)}/{file_name(record.label)}.png"
         self.files[record.picture] = picture
         return []
+
+
+def _policy_record(scenario: Scenario, trials: list[Trial]) -> PolicyRecord:
+    choice, train = trials[0].test.policy, trials[0].train
+    record = PolicyRecord(label=choice.label, kind=choice.kind, settings=choice.settings)
+    record.seeds, record.steps = (len(trials), train.steps) if train and trials[0].seeded else (0, 0)
+    if choice.kind in ("learner", "planner"):
+        learner = choice.learner()
+        record.sees, record.remark = PRIVILEGES.get(learner.needs, ""), learner.remark
+    elif choice.kind == "rule":
+        record.sees = scenario.domain.privileged.get(choice.name, "")
+    else:
+        record.sees = PRIVILEGES.get(choice.kind, "")
+    if choice.kind == "solver" and "seconds" in choice.settings and not choice.settings.get("iterations"):
+        record.remark = "stops by the clock, so its results do not repeat exactly"
+    return record
 
 
 def _keys(job: Job) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from ..errors import JobError
 from ..evaluation import play
 from ..exact import exact_return
 from ..policies.choice import Choice
+from ..policies.policy import Policy
 from ..policies.saved import pack_policy
 from ..policies.training import Training
 from ..scenario import Scenario, ScenarioSpec
@@ -54,7 +55,7 @@ class Job:
             {"discount_rate", "validation_episodes"} if self.steps or self.validate or self.policy.prior else set()
         )
         spec = self.spec.model_dump(mode="json", include={"domain", "settings", *learning})
-        policy = [[choice.kind, choice.name, choice.settings] for choice in self.policy.with_priors]
+        policy = [[choice.kind, choice.name, choice.settings, choice.best_of] for choice in self.policy.with_priors]
         files = [content for choice in self.policy.with_priors for content in choice.files.values()]
         facts = [
             spec,
@@ -122,7 +123,8 @@ def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) ->
         episodes = Episodes.of("validation", range(job.spec.validation_episodes), job.seed)
         facts["score"] = play(scenario, policy, episodes).rows[scenario.primary.name].mean()
     if scenario.model and job.split == "test":  # tuning reads the primary metric alone
-        played.rows[EXACT_RETURN.name] = np.full(job.episodes, exact_return(scenario.model, scenario.spaces, policy))
+        exact = exact_return(scenario.model, scenario.spaces, policy) if isinstance(policy, Policy) else np.nan
+        played.rows[EXACT_RETURN.name] = np.full(job.episodes, exact)
     series = {name: values.tolist() for name, values in played.series.items()}
     tables = {"episodes": played.rows} | {f"tables/{name}": table for name, table in played.tables.items()}
     return {name: _pack(table) for name, table in tables.items()}, facts | {

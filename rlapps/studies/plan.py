@@ -103,7 +103,9 @@ def _contest(request: Request, scenario: Scenario, training_scenario: Scenario) 
         if not study.cluster:
             choice.learner().check_device(study.device)
         runs = range(study.seeds or DEFAULT_SEEDS[request.command])
-        trials[label] = learner_trials(tested, with_policy(train, choice), training_scenario, study, runs)
+        trials[label] = learner_trials(
+            tested, with_policy(train, replace(choice, best_of=1)), training_scenario, study, runs
+        )
     return Contest(scenario, trials, reference, left_out, replace(test, episodes=episodes).name)
 
 
@@ -147,12 +149,10 @@ def _budget(choice: Choice, scenario: Scenario, budget: str) -> int:
 
 def _choices(request: Request, scenario: Scenario) -> dict[str, Choice]:
     study, spec = request.study, scenario.spec
-    for name in {key for key in (*spec.policies, *spec.budgets) if ".py:" not in key} - {
-        *scenario.rules,
-        *plugins.installed("agents"),
-    }:
-        raise InputError(f"{scenario.name}: {unknown('policy', name, [*scenario.rules, *plugins.installed('agents')])}")
-    rules = list(dict.fromkeys([*scenario.rules, *filter(None, [spec.reference])]))
+    known = [*scenario.ready_policies, *plugins.installed("agents")]
+    for name in (name for name in (*spec.policies, *spec.budgets) if ".py:" not in name and name not in known):
+        raise InputError(f"{scenario.name}: {unknown('policy', name, known)}")
+    rules = list(dict.fromkeys([*scenario.default_rules, *filter(None, [spec.reference])]))
     defaults = {"evaluate": rules, "train": [spec.learner], "compare": [*rules, *(spec.lineup or [spec.learner])]}
     wanted: list[Any] = list(study.policies) or defaults[request.command]
     if study.reference is not None and study.reference not in wanted and study.reference not in map(label_of, wanted):
@@ -174,10 +174,13 @@ def _choices(request: Request, scenario: Scenario) -> dict[str, Choice]:
 
 def _reference(request: Request, scenario: Scenario, choices: dict[str, Choice]) -> tuple[str | None, list[str]]:
     best, named = scenario.spec.reference, request.study.reference
-    contenders = [best] if best else [name for name in scenario.rules if name != "random"]
+    contenders = [best] if best else [name for name in scenario.default_rules if name != "random"]
     left_out = [name for name in contenders if name not in choices]
+    rivals = [label for label, choice in choices.items() if choice.kind != "bound"]
+    if not rivals or (named is not None and label_of(named) not in rivals):
+        raise InputError("A bound knows the future, so it cannot be the reference. Name a policy beside it.")
     if named is not None:
         return label_of(named), left_out
     if left_out or (not contenders and "random" not in choices):
-        return next(iter(choices)), left_out
+        return rivals[0], left_out
     return best, []

@@ -67,7 +67,8 @@ class Runner:
             return trial.test
         trained = self.folder.outcome(trial.train.name)
         files = {name: trained[name] for name in (DESCRIPTION, WEIGHTS)}
-        return replace(trial.test, policy=Choice(trial.test.policy.label, "saved", "", files=files))
+        learner = trial.test.policy
+        return replace(trial.test, policy=Choice(learner.label, "saved", "", files=files, best_of=learner.best_of))
 
     def _start(self, job: Job) -> None:
         if job.name in self._bars or job.name in self._finished:  # the same job under another label

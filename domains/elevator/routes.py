@@ -1,0 +1,197 @@
+"""Predicts a car's journeys if nobody else arrives, compiled. Call assignment and the look-ahead rule both use it."""
+
+import numpy as np
+
+from rlapps import Array, jit
+
+from .layout import (
+    ANSWERED,
+    ARRIVALS,
+    CAPACITY,
+    DOWN,
+    FLOOR,
+    FLOOR_TIME,
+    HALTED,
+    HEADING,
+    IDLE,
+    LOAD,
+    QUEUE,
+    READY,
+    RIDERS,
+    STOP_TIME,
+    TRANSFER_TIME,
+    TURN_TIME,
+    UP,
+)  # fmt: skip
+
+# A row for each car. Times are in seconds; "others" are the car's riders and the people assigned to it before.
+COLUMNS = (
+    "eta",  # until it would collect this call
+    "ride",  # the newcomer's time in the car
+    "delay_waiting",  # added to the others' waits
+    "delay_riding",  # added to the others' time in the car
+    "added_squares",  # the root of what is added to the squared waits of all, counted from their arrivals
+    "added_time",  # added until the car is free
+    "added_stops",
+    "busy_time",  # until it would be free without this call
+    "distance",  # in floors
+    "approaching",  # it is idle, or will pass the floor in the call's direction
+    "idle",
+    "idle_at_lobby",
+    "load",  # as a share of the capacity
+    "assigned",  # the people that it has yet to collect, as the same share
+    "crowding",  # the sum over the other cars of 1 / (1 + distance), if they head the same way
+    "lobby_time",  # until it would be free at the lobby, with this call
+    "added_lobby_time",
+)
+CONTEXT = ("up", "height", "at_lobby", "traffic", "idle_cars", "calls")
+NONE = 1e-9  # fewer people than this are nobody
+SWEEPS = 6  # the most round trips that are predicted
+
+
+@jit
+def _called_beyond(people: Array, floor: int, heading: int) -> bool:
+    for other in range(floor + heading, people.shape[1] if heading > 0 else -1, heading):
+        if people[DOWN, other] + people[UP, other] > NONE:
+            return True
+    return False
+
+
+@jit
+def predict(
+    car: Array, now: float, assigned: Array, arrivals: Array, trips: Array, timings: Array, watched: tuple[int, int]
+) -> tuple[float, float, float, float, float, float, float]:
+    """Sweeps until the car's riders and the people `assigned` to it, (directions, floors), are delivered.
+
+    `arrivals` has their mean arrival times, and `trips` how each floor's people divide among destinations. Returns the
+    sums of the waits to come, of the squared whole waits and of the times in the car; then the time until the car is
+    free, its stops, its last floor, and the time until it collects at the `watched` direction and floor.
+    """
+    people, riders, floors = assigned.copy(), car[RIDERS:].copy(), assigned.shape[1]
+    floor, heading, halted, load = int(car[FLOOR]), int(car[HEADING]), car[HALTED] > 0, car[LOAD]
+    time, waiting = max(car[READY] - now, 0.0), people.sum()
+    waits = squares = deliveries = stops = collected = 0.0
+    for _ in range(SWEEPS * 2 * floors):
+        if load + waiting <= NONE:
+            break
+        leaving, turning = riders[floor], False
+        riders[floor], load = 0, load - leaving
+        if load <= NONE and people[int(heading > 0), floor] <= NONE and not _called_beyond(people, floor, heading):
+            heading, turning = -heading, True
+        direction = int(heading > 0)
+        entering = min(people[direction, floor], timings[CAPACITY] - load)
+        if not halted and (leaving > NONE or entering > NONE or turning):
+            time, stops, halted = time + timings[STOP_TIME] / 2, stops + 1, True
+        time += leaving * timings[TRANSFER_TIME]
+        deliveries += leaving * time
+        if entering > NONE:
+            waits += entering * time
+            squares += entering * (now + time - arrivals[direction, floor]) ** 2
+            collected = time if (direction, floor) == watched else collected
+            end, total = floors if direction else -1, 0.0
+            for other in range(floor + heading, end, heading):
+                total += trips[floor, other]
+            for other in range(floor + heading, end, heading):
+                riders[other] += entering * trips[floor, other] / total
+            people[direction, floor] -= entering
+            time, load, waiting = time + entering * timings[TRANSFER_TIME], load + entering, waiting - entering
+        if load + waiting > NONE:
+            time += halted * timings[STOP_TIME] / 2 + turning * timings[TURN_TIME] + timings[FLOOR_TIME]
+            floor, halted = min(max(floor + heading, 0), floors - 1), False
+    collected = time if people[watched] > NONE else collected
+    deliveries += (load + waiting) * time
+    waits, squares = waits + waiting * time, squares + waiting * time**2
+    return waits, squares, deliveries - waits, time, stops, float(floor), collected
+
+
+@jit
+def enter(
+    car: int, origin: int, destination: int, arrival: float, assigned: Array, arrivals: Array, trips: Array
+) -> None:
+    """Adds one person to a car's plan."""
+    direction = int(destination > origin)
+    assigned[car, direction, origin] += 1
+    arrivals[car, direction, origin] += (arrival - arrivals[car, direction, origin]) / assigned[car, direction, origin]
+    trips[car, origin, destination] += 1
+
+
+@jit
+def describe_call(
+    origin: int, destination: int, arrival: float, now: float, traffic: float, cars: Array, assigned: Array,
+    arrivals: Array, trips: Array, timings: Array, context: Array, candidates: Array,
+) -> None:  # fmt: skip
+    call, capacity = (int(destination > origin), origin), timings[CAPACITY]
+    for car in range(len(cars)):
+        state, row = cars[car], candidates[car]
+        waits, squares, rides, busy, stops, end, _ = predict(
+            state, now, assigned[car], arrivals[car], trips[car], timings, call
+        )
+        kept = arrivals[car, call[0], origin]
+        enter(car, origin, destination, arrival, assigned, arrivals, trips)
+        after = predict(state, now, assigned[car], arrivals[car], trips[car], timings, call)
+        assigned[car, call[0], origin] -= 1
+        trips[car, origin, destination] -= 1
+        arrivals[car, call[0], origin] = kept
+
+        ride = timings[STOP_TIME] + 2 * timings[TRANSFER_TIME] + abs(destination - origin) * timings[FLOOR_TIME]
+        for floor in range(min(origin, destination) + 1, max(origin, destination)):
+            ride += timings[STOP_TIME] * (
+                state[RIDERS + floor] + assigned[car, call[0], floor] + trips[car, origin, floor] > 0
+            )
+        heading, offset = 2 * call[0] - 1, origin - state[FLOOR]
+        row[0], row[1], row[2], row[3] = after[6], ride, after[0] - waits - after[6], after[2] - rides - ride
+        row[4], row[5], row[6], row[7] = np.sqrt(max(after[1] - squares, 0.0)), after[3] - busy, after[4] - stops, busy
+        row[8], row[9] = abs(offset), state[IDLE] > 0 or (state[HEADING] == heading and offset * heading >= 0)
+        row[10], row[11] = state[IDLE], state[IDLE] * (state[FLOOR] == 0)
+        row[12], row[13], row[14] = state[LOAD] / capacity, assigned[car].sum() / capacity, 0
+        for other in range(len(cars)):
+            if other != car and cars[other, HEADING] == state[HEADING]:
+                row[14] += 1 / (1 + abs(cars[other, FLOOR] - state[FLOOR]))
+        row[15] = after[3] + after[5] * timings[FLOOR_TIME] + (after[5] > 0) * timings[STOP_TIME]
+        row[16] = row[15] - busy - end * timings[FLOOR_TIME] - (end > 0) * timings[STOP_TIME]
+    context[0], context[1], context[2] = call[0], origin / (assigned.shape[2] - 1), origin == 0
+    context[3], context[4], context[5] = traffic / len(cars), cars[:, IDLE].mean(), assigned.sum() / len(cars)
+
+
+@jit
+def emptying_cost(now: float, cars: Array, halls: Array, trips: Array, timings: Array, fleet_cost: float) -> float:
+    """The least sum of squared waits that a local search finds, over the ways to share the queues among the cars.
+
+    Each second until a car is free costs `fleet_cost`, for the sake of those who have yet to arrive.
+    """
+    people, arrivals = np.zeros((len(cars), 2, halls.shape[2])), halls[ARRIVALS] / np.maximum(halls[QUEUE], 1)
+    owners, costs = np.full(arrivals.shape, -1), np.zeros(len(cars))
+
+    def cost_of(car: int) -> float:
+        prediction = predict(cars[car], now, people[car], arrivals, trips, timings, (0, 0))
+        return prediction[1] + fleet_cost * prediction[3]
+
+    for car in range(len(cars)):
+        floor = int(cars[car, FLOOR])
+        for direction in (DOWN, UP):
+            if (
+                cars[car, HALTED]
+                and not cars[car, IDLE]
+                and halls[ANSWERED, direction, floor]
+                and owners[direction, floor] < 0
+            ):
+                people[car, direction, floor], owners[direction, floor] = halls[QUEUE, direction, floor], car
+        costs[car] = cost_of(car)
+    for _ in range(3):
+        for floor in range(halls.shape[2] - 1, -1, -1):
+            for direction in (DOWN, UP):
+                if halls[QUEUE, direction, floor] and not halls[ANSWERED, direction, floor]:
+                    owner = owners[direction, floor]
+                    if owner >= 0:
+                        people[owner, direction, floor] = 0
+                        costs[owner] = cost_of(owner)
+                    least = np.inf
+                    for car in range(len(cars)):
+                        people[car, direction, floor] = halls[QUEUE, direction, floor]
+                        added = cost_of(car) - costs[car]
+                        people[car, direction, floor] = 0
+                        if added < least:
+                            least, owner = added, car
+                    people[owner, direction, floor], owners[direction, floor] = halls[QUEUE, direction, floor], owner
+                    costs[owner] += least
+    return costs.sum()
