@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from .settings import setting as setting
     from .simulators.batch import Batch as Batch
     from .simulators.compiler import jit as jit
+    from .simulators.compiler import record_type as record_type
+    from .simulators.compiler import squash as squash
     from .simulators.finite import FiniteKernel as FiniteKernel
     from .simulators.finite import FiniteModel as FiniteModel
     from .simulators.graph_spaces import Graph as Graph
@@ -70,7 +72,7 @@ _MODULES = {
     "scenario": ["Scenario"],
     "settings": ["Settings", "setting"],
     "simulators.batch": ["Batch"],
-    "simulators.compiler": ["jit"],
+    "simulators.compiler": ["jit", "record_type", "squash"],
     "simulators.finite": ["FiniteKernel", "FiniteModel"],
     "simulators.graph_spaces": ["Graph", "GraphSpaces"],
     "simulators.kernel": ["Kernel"],

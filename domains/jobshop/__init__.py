@@ -1,16 +1,18 @@
-"""Job-shop scheduling: which job should each free machine take next?"""
+"""Job-shop scheduling: which job should each free machine take next? The subpackages are its variants."""
 
-from rlapps import Domain, Metric
+from rlapps import Domain
 
 from . import rules
 from .picture import gantt
-from .settings import JobShopSettings
+from .settings import JobShopSettings, ShopSettings
 from .simulator import JobShop
+from .solvers import SOLVERS
+from .static import METRICS
 
 DOMAIN = Domain(
     simulator=JobShop,
     settings=JobShopSettings,
-    metrics=[Metric("makespan", "lower", "time units"), Metric("gap", "lower", "above the best known", share=True)],
+    metrics=METRICS,
     rules={
         "random": rules.random,
         "spt": rules.spt,
@@ -18,8 +20,10 @@ DOMAIN = Domain(
         "mopnr": rules.mopnr,
         "fdd-mwkr": rules.fdd_mwkr,
     },
-    instances=lambda settings: [instance.name for instance in settings.test_set],
-    # Someone who names instances and asks for an env wants to play those.
-    default_split=lambda settings: "test" if settings.file or settings.instances else "train",
+    solvers=SOLVERS,
+    known_ahead=True,
+    instances=ShopSettings.names,
+    default_split=ShopSettings.default_split,
+    notes=ShopSettings.notes,
     picture=gantt,
 )

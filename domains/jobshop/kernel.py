@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, uniform
+from rlapps import Array, jit, record_type, squash, uniform
 
 # Times are in units of the shop's mean duration; those without a natural limit are squashed into (-1, 1).
 COLUMNS = (
     "duration",
     "delay",  # how long the machine would wait for this job
     "work_left",  # this operation included, as a share of the mean job's work
-    "operations_left",  # as a share of the job's operations
+    "operations_left",  # as a share of the longest job's
     "flow_ratio",  # work up to and including this operation / (that + work_left)
     "job_slack",  # how long the job can wait before it raises the lower bound on the makespan
     "rival_slack",  # the least slack that a rival would have left, if this job went first
@@ -47,31 +47,28 @@ NEVER: Any = np.int64(2**62)
 NOBODY = -1
 
 
-def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, list(fields.items())), align=True)
-
-
-OPERATION = _record(machine=np.int32, duration=np.int32)
+OPERATION = record_type(machine=np.int32, duration=np.int32)
 # A job's work left before and after its last visit to a machine; `after` is -1 where it has none.
-VISIT = _record(before=np.float32, after=np.float32)
+VISIT = record_type(before=np.float32, after=np.float32)
 # `machine` and `duration` are those of the job's next operation; `behind` is the next job in that machine's queue.
-JOB = _record(
-    position=np.int32, machine=np.int32, behind=np.int32, duration=np.int32,
+JOB = record_type(
+    position=np.int32, length=np.int32, machine=np.int32, behind=np.int32, duration=np.int32,
     free=np.int64, left=np.int64, total=np.int64,
 )  # fmt: skip
 # A machine's queue has the jobs whose next operation is there, arrived or not. `first` heads it, `queued` is its work,
 # and `ready` is when the first of them can start. `left` is all the work still to come.
-MACHINE = _record(free=np.int64, left=np.int64, queued=np.int64, ready=np.int64, first=np.int64)
+MACHINE = record_type(free=np.int64, left=np.int64, queued=np.int64, ready=np.int64, first=np.int64)
 # `offered` counts the candidates, and `instants` the queued operations of no length. `now` is the decision's time, and
 # `finish` is when the mean machine would be done if it never stood idle again.
-SHOP = _record(
-    jobs=np.int64, machines=np.int64, scheduled=np.int64, offered=np.int64, work_left=np.int64, unfinished=np.int64,
+SHOP = record_type(
+    jobs=np.int64, machines=np.int64, operations=np.int64, longest=np.int64, scheduled=np.int64, offered=np.int64,
+    work_left=np.int64, unfinished=np.int64,
     job_bound=np.int64, instants=np.int64, now=np.int64, finish=np.float64, unit=np.float64, mean_work=np.float64,
 )  # fmt: skip
 
 
 @jit
-def draw_shops(rows: Array, keys: Array, shops: Array, operations: Array, smallest: float) -> None:
+def draw_shops(rows: Array, keys: Array, shops: Array, operations: Array, jobs: Array, smallest: float) -> None:
     """Random instances of Taillard's kind: durations from 1 to 99, each job visiting each machine once."""
     _, most_jobs, most_machines = operations.shape
     for index, row in enumerate(rows):
@@ -79,6 +76,7 @@ def draw_shops(rows: Array, keys: Array, shops: Array, operations: Array, smalle
         shop.jobs = _between(math.ceil(smallest * most_jobs), most_jobs, uniform(key, SIZES, 0))
         shop.machines = _between(math.ceil(smallest * most_machines), most_machines, uniform(key, SIZES, 1))
         for job in range(shop.jobs):
+            jobs[row, job].length, jobs[row, job].free = shop.machines, 0
             for position in range(shop.machines):
                 draw = job * most_machines + position
                 other = _between(0, position, uniform(key, ROUTES, draw))
@@ -88,11 +86,23 @@ def draw_shops(rows: Array, keys: Array, shops: Array, operations: Array, smalle
 
 
 @jit
-def load_shop(row: int, routes: Array, durations: Array, shops: Array, operations: Array) -> None:
-    shops[row].jobs, shops[row].machines = routes.shape
-    for job, position in np.ndindex(routes.shape):
-        operation = operations[row, job, position]
-        operation.machine, operation.duration = routes[job, position], durations[job, position]
+def load_shop(
+    row: int,
+    routes: Array,
+    durations: Array,
+    release: Array,
+    machines: int,
+    shops: Array,
+    operations: Array,
+    jobs: Array,
+) -> None:
+    shops[row].jobs, shops[row].machines = len(routes), machines
+    for job in range(len(routes)):
+        jobs[row, job].length, jobs[row, job].free = 0, release[job]
+        for position in range(routes.shape[1]):
+            operation = operations[row, job, position]
+            operation.machine, operation.duration = routes[job, position, 0], durations[job, position, 0]
+            jobs[row, job].length += operation.machine >= 0
 
 
 @jit
@@ -107,18 +117,19 @@ def start(
 ) -> None:  # fmt: skip
     for row in rows:
         shop = shops[row]
-        shop.scheduled = shop.instants = shop.work_left = shop.job_bound = 0
+        shop.scheduled = shop.instants = shop.work_left = shop.job_bound = shop.operations = shop.longest = 0
         shop.unfinished = shop.jobs
         for machine in machines[row]:
             machine.free = machine.left = machine.queued = 0
             machine.ready, machine.first = NEVER, NOBODY
         for index in range(shop.jobs):
             job = jobs[row, index]
-            job.position = job.free = job.total = 0
+            job.position = job.total = 0
+            shop.operations, shop.longest = shop.operations + job.length, max(shop.longest, job.length)
             _enqueue(row, index, shop, operations, jobs, machines)
             for position in range(shop.machines):
                 visits[row, position, index].after = -1
-            for position in range(shop.machines - 1, -1, -1):
+            for position in range(job.length - 1, -1, -1):
                 operation = operations[row, index, position]
                 visit = visits[row, operation.machine, index]
                 if visit.after < 0:
@@ -127,9 +138,9 @@ def start(
                 machines[row, operation.machine].left += operation.duration
             job.left = job.total
             shop.work_left += job.total
-            shop.job_bound = max(shop.job_bound, job.total)
+            shop.job_bound = max(shop.job_bound, job.free + job.total)
         shop.mean_work = max(shop.work_left, 1) / shop.jobs
-        shop.unit = shop.mean_work / shop.machines
+        shop.unit = shop.mean_work / (shop.operations / shop.jobs)
         for index in range(mask.shape[1]):
             _withdraw(row, index, candidates, mask)
         _offer(row, shop, jobs, machines, offers)
@@ -165,6 +176,23 @@ def advance(
 
 
 @jit
+def dispatch_by_flow_ratio(
+    rows: Array, log: Array, shops: Array, operations: Array, jobs: Array, machines: Array, offers: Array
+) -> None:
+    for row in rows:
+        shop = shops[row]
+        while shop.offered:
+            chosen, least = offers[row, 0], np.inf
+            for index in offers[row, : shop.offered]:
+                job = jobs[row, index]
+                ratio = (job.total - job.left + job.duration) / max(job.total + job.duration, 1)
+                if job.free <= shop.now and (ratio, index) < (least, chosen):
+                    chosen, least = index, ratio
+            _schedule(row, chosen, shop, operations, jobs, machines, log)
+            _offer(row, shop, jobs, machines, offers)
+
+
+@jit
 def _withdraw(row: int, index: int, candidates: Array, mask: Array) -> None:
     mask[row, index] = False
     for column in range(len(COLUMNS)):
@@ -193,7 +221,7 @@ def _schedule(row: int, index: int, shop: Any, operations: Array, jobs: Array, m
             machine.ready = min(machine.ready, max(other.free, machine.free))
         waiting = following
     job.position += 1
-    if job.position < shop.machines:
+    if job.position < job.length:
         _enqueue(row, index, shop, operations, jobs, machines)
     else:
         shop.unfinished -= 1
@@ -222,7 +250,7 @@ def _offer(row: int, shop: Any, jobs: Array, machines: Array, offers: Array) -> 
     anywhere = False
     for index in range(shop.jobs if shop.instants else 0):
         job = jobs[row, index]
-        if job.duration == 0 and job.position < shop.machines:
+        if job.duration == 0 and job.position < job.length:
             anywhere |= max(job.free, machines[row, job.machine].free) == now
     deadline, count = now + 1 if anywhere else NEVER, 0
     for index in range(0 if anywhere else here, shop.machines if anywhere else here + 1):
@@ -236,11 +264,6 @@ def _offer(row: int, shop: Any, jobs: Array, machines: Array, offers: Array) -> 
         offers[row, offered] = offers[row, offer]
         offered += jobs[row, offers[row, offer]].free < deadline
     shop.now, shop.offered = now, offered
-
-
-@jit
-def _squash(time: float, scale: float) -> float:
-    return time / (abs(time) + scale)
 
 
 @jit
@@ -278,20 +301,20 @@ def _describe(
         candidates[row, index, 0] = job.duration / unit
         candidates[row, index, 1] = (begin - now) / unit
         candidates[row, index, 2] = job.left / shop.mean_work
-        candidates[row, index, 3] = 1 - job.position / shop.machines
+        candidates[row, index, 3] = 1 - (job.position + shop.longest - job.length) / shop.longest
         candidates[row, index, 4] = done / max(done + job.left, 1)
-        candidates[row, index, 5] = _squash(bound - begin - job.left, 4 * unit)
-        candidates[row, index, 6] = _squash(bound - end - rival_left, 4 * unit)
-        candidates[row, index, 7] = _squash(job.left - shop.work_left / shop.unfinished, 4 * unit)
-        candidates[row, index, 8] = _squash(job.left - rival_left, 2 * unit)
-        candidates[row, index, 9] = _squash(job.duration - rival_duration, unit)
+        candidates[row, index, 5] = squash(bound - begin - job.left, 4 * unit)
+        candidates[row, index, 6] = squash(bound - end - rival_left, 4 * unit)
+        candidates[row, index, 7] = squash(job.left - shop.work_left / shop.unfinished, 4 * unit)
+        candidates[row, index, 8] = squash(job.left - rival_left, 2 * unit)
+        candidates[row, index, 9] = squash(job.duration - rival_duration, unit)
         arrival, starvation = end, 0.0
-        for ahead in range(1, min(4, shop.machines - job.position)):
+        for ahead in range(1, min(4, job.length - job.position)):
             operation = operations[row, index, job.position + ahead]
             machine = machines[row, operation.machine]
             free = max(machine.free, now)
-            wait = _squash(free + machine.queued - arrival, 2 * unit)
-            slack = _squash(bound - free - machine.left, 4 * unit)
+            wait = squash(free + machine.queued - arrival, 2 * unit)
+            slack = squash(bound - free - machine.left, 4 * unit)
             starvation += (1 - wait) * (1 - slack) / ahead
             if ahead == 1:
                 candidates[row, index, 10] = operation.duration / unit
@@ -301,14 +324,14 @@ def _describe(
         candidates[row, index, 15] = starvation
         visit = visits[row, bottleneck, index]
         to_come = 0 <= visit.after < job.left
-        candidates[row, index, 16] = _squash(job.left - visit.before, 4 * unit) if to_come else 1
-        candidates[row, index, 17] = _squash(visit.after, 4 * unit) if to_come else 0
+        candidates[row, index, 16] = squash(job.left - visit.before, 4 * unit) if to_come else 1
+        candidates[row, index, 17] = squash(visit.after, 4 * unit) if to_come else 0
 
     here = machines[row, jobs[row, offers[row, 0]].machine]
-    context[row, 0] = _squash(bound - now - here.left, 4 * unit)
-    context[row, 1] = _squash(shop.offered - 1, 3)
-    context[row, 2] = shop.scheduled / (shop.jobs * shop.machines)
-    context[row, 3] = _squash(shop.unfinished, shop.machines)
-    context[row, 4] = _squash(bound - job_bound, 4 * unit)
-    context[row, 5] = _squash(bound - machine_bound, 4 * unit)
-    context[row, 6] = _squash(bound - shop.finish, 8 * unit)
+    context[row, 0] = squash(bound - now - here.left, 4 * unit)
+    context[row, 1] = squash(shop.offered - 1, 3)
+    context[row, 2] = shop.scheduled / shop.operations
+    context[row, 3] = squash(shop.unfinished, shop.machines)
+    context[row, 4] = squash(bound - job_bound, 4 * unit)
+    context[row, 5] = squash(bound - machine_bound, 4 * unit)
+    context[row, 6] = squash(bound - shop.finish, 8 * unit)

@@ -1,25 +1,34 @@
-"""Reads instances in the standard, commented, OR-Library and Taillard forms."""
+"""Reads instances in the standard, commented, OR-Library, Taillard and flexible forms."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlapps import InputError, read_text
+from rlapps import InputError, is_table, read_text
 
-from .instance import Instance
+from .instance import MAX_DURATION, MAX_OPERATIONS, Instance, Routing
+from .planners_table import COLUMNS, read_plan
 
 MAX_FILE_MB = 32
-MAX_OPERATIONS = 1_000_000
-MAX_DURATION = 10**9
 SEPARATORS = str.maketrans(',;"|', "    ")
 NUMERIC = re.compile(r"[-+]?\d+(\.\d*)?([eE][-+]?\d+)?")
 WHOLE = re.compile(r"(\+?\d{1,18})(\.0*)?")
 NAME = re.compile(r"\s*instance\s+(\S+)\s*", re.IGNORECASE)
+
+
+def _split_options(words: Sequence[Any]) -> list[Any] | None:
+    """A flexible job's line as each operation's pairs of machine and duration; None if its counts do not fit it."""
+    operations, at = [], 1
+    while at < len(words) and (match := WHOLE.fullmatch(str(words[at]))) and (count := int(match[1])):
+        operations.append(words[at + 1 : at + 1 + 2 * count])
+        at += 1 + 2 * count
+    return operations if at == len(words) and str(words[0]).partition(".")[0] == str(len(operations)) else None
 
 
 class Line(NamedTuple):
@@ -36,23 +45,28 @@ class Line(NamedTuple):
 def read_instances(path: Path) -> tuple[Instance, ...]:
     """All the instances of a file, or of a folder's files in the order of their names."""
     if not path.is_dir():
-        return tuple(Reader(path).instances())
+        return tuple(_read_file(path))
     notes = ("readme", "license", "licence", "sources", ".")
     files = [file for file in path.iterdir() if file.is_file() and not file.name.lower().startswith(notes)]
     if not files:
         raise InputError(f"The folder {path} has no instance files.")
     files.sort(key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(12), file.name))
-    found = [(file, instance) for file in files for instance in Reader(file).instances()]
+    found = [(file, instance) for file in files for instance in _read_file(file)]
     uses = Counter(instance.name for _, instance in found)
     return tuple(one if uses[one.name] == 1 else replace(one, name=f"{file.name}:{one.name}") for file, one in found)
+
+
+def _read_file(path: Path) -> list[Instance]:
+    text = read_text(path, MAX_FILE_MB)
+    return [read_plan(path)] if is_table(text, COLUMNS) else Reader(path, text).instances()
 
 
 class Reader:
     """A file is prose around blocks of numbers. Each block opens with its numbers of jobs and machines."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, content: str) -> None:
         self.path = path
-        texts = [text.partition("#")[0].translate(SEPARATORS) for text in read_text(path, MAX_FILE_MB).splitlines()]
+        texts = [text.partition("#")[0].translate(SEPARATORS) for text in content.splitlines()]
         self.names = {number: match[1] for number, text in enumerate(texts, 1) if (match := NAME.fullmatch(text))}
         self.lines = [Line(number, text.split()) for number, text in enumerate(texts, 1) if text.strip()]
         self.position = 0
@@ -69,12 +83,17 @@ class Reader:
             else:
                 name = self.names.get(line.number, name)
         if not found:
-            raise InputError(f"{self.path}, line 1: no instance found. It should open with 'jobs machines', as '6 6'.")
+            raise InputError(
+                f"{self.path}, line 1: no instance found. It should open with 'jobs machines', as '6 6', "
+                "or be a table with the columns job, machine and duration."
+            )
         numbered = [self.path.stem if len(found) == 1 else f"{self.path.stem}-{n + 1}" for n in range(len(found))]
         return [replace(one, name=one.name or default) for one, default in zip(found, numbered, strict=True)]
 
     def _block(self, name: str, header: Line, after_another: bool) -> Instance:
         sections = self._peek_word() == "times"
+        if not sections and (uneven := self._uneven(name, header)):
+            return uneven
         if len(header.words) < 2 or (len(header.words) > 2 and not sections and not self._has_two_matrices(header)):
             extra = "the instance above has more lines than jobs, or " if after_another else ""
             raise self._error(header, f"{extra}this line should hold just the numbers of jobs and machines")
@@ -98,7 +117,66 @@ class Reader:
             raise self._error(route_lines[job], f"machine {routes[job, position]} is not one of {allowed}")
         for job, position in np.argwhere(durations > MAX_DURATION):
             raise self._error(time_lines[job], f"the duration {durations[job, position]} is above {MAX_DURATION:,}")
-        return Instance(name, (routes - first).astype(np.int32), durations.astype(np.int32))
+        return Instance.classic(name, routes - first, durations)
+
+    def _uneven(self, name: str, header: Line) -> Instance | None:
+        """A line for each job, where jobs differ in length or operations have a choice of machines."""
+        if len(header.words) < 2:
+            return None
+        jobs, machines = self._numbers(Line(header.number, header.words[:2]))
+        if not 0 < jobs * machines <= MAX_OPERATIONS:
+            return None
+        *lines, following = [*self.lines[self.position : self.position + jobs + 1], None][: jobs + 1]
+        rows = [line for line in lines if line]
+        closed = [row.words[-2:] == ["-1", "-1"] for row in rows]
+        as_pairs = all(len(row.words) % 2 == 0 for row in rows)
+        if self.path.suffix.lower() == ".fjs":
+            flexible = True
+        elif any(closed):
+            flexible = False
+        elif len(rows) < jobs or (len(header.words) == 2 and all(len(row.words) == 2 * machines for row in rows)):
+            return None
+        elif 2 * sum(_split_options(row.words) is not None for row in rows) > jobs and (
+            len(header.words) > 2 or not as_pairs
+        ):
+            flexible = True
+        elif not as_pairs or len(header.words) > 2 or (following and following.is_data):
+            return None
+        else:  # pairs, unless they name machines that do not exist
+            flexible = all(_split_options(row.words) for row in rows) and any(
+                max(self._numbers(row)[::2]) > machines for row in rows
+            )
+        if len(rows) < jobs:
+            raise self._error(self.lines[-1], f"the file ends after {len(rows)} of {jobs} jobs")
+        self.position += jobs
+        routings = [self._routing(row, flexible) for row in rows]
+        used = [machine for routing in routings for options in routing for machine, _ in options]
+        first = int(used.count(machines) > used.count(0) or (flexible and 0 not in used))
+        for row, routing in zip(rows, routings, strict=True):
+            for options in routing:
+                for index, (machine, duration) in enumerate(options):
+                    if not first <= machine < machines + first:
+                        raise self._error(row, f"machine {machine} is not one of {first} to {machines + first - 1}")
+                    if duration > MAX_DURATION:
+                        raise self._error(row, f"the duration {duration} is above {MAX_DURATION:,}")
+                    options[index] = machine - first, duration
+                if len(dict(options)) < len(options):
+                    raise self._error(row, "an operation lists the same machine twice")
+        lengths = [len(routing) for routing in routings]
+        notes = (
+            ()
+            if flexible or all(closed)
+            else (f"Its jobs were read as having {min(lengths)} to {max(lengths)} operations.",)
+        )
+        return Instance.of(self.path, name, routings, np.arange(machines) + first * flexible, notes=notes)
+
+    def _routing(self, row: Line, flexible: bool) -> Routing:
+        numbers = self._numbers(Line(row.number, row.words[:-2] if row.words[-2:] == ["-1", "-1"] else row.words))
+        operations = _split_options(numbers) if flexible else [numbers[at : at + 2] for at in range(0, len(numbers), 2)]
+        if not operations or len(operations[-1]) % 2:
+            form = "its number of operations and, for each, a count of machines and as many" if flexible else "whole"
+            raise self._error(row, f"a job's line should hold {form} pairs of machine and duration")
+        return [list(zip(pairs[::2], pairs[1::2], strict=True)) for pairs in operations]
 
     def _has_two_matrices(self, header: Line) -> bool:
         """Taillard's form without its headings: a row of durations for each job, then a row of machines for each."""

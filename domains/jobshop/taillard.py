@@ -38,7 +38,8 @@ MODULUS = 2**31 - 1
 @cache
 def taillard() -> tuple[Instance, ...]:
     return tuple(
-        Instance(f"ta{index + 1:02}", *_generate(*SIZES[index // 10], *seeds)) for index, seeds in enumerate(SEEDS)
+        Instance.classic(f"ta{index + 1:02}", *_generate(*SIZES[index // 10], *seeds))
+        for index, seeds in enumerate(SEEDS)
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Dividing by zero gives inf, which the batch then reports. Inlining helpers saves a fifth of a kernel's time.
@@ -21,3 +22,14 @@ def jit(function: Function) -> Function:
         return cast(Function, numba.njit(function, cache=True, **OPTIONS))
     except RuntimeError:  # no folder is writable, or the function has no file
         return cast(Function, numba.njit(function, **OPTIONS))
+
+
+def record_type(**fields: Any) -> np.dtype[Any]:
+    """The type of an array of records, whose fields compiled code and Python both read as attributes."""
+    return np.dtype((np.record, list(fields.items())), align=True)
+
+
+@jit
+def squash(value: float, scale: float) -> float:
+    """Maps any number into (-1, 1), and `scale` to a half, so that a feature carries over to larger problems."""
+    return value / (abs(value) + scale)

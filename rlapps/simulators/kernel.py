@@ -1,6 +1,6 @@
 """The base for simulators whose time moves in steps, written as Numba functions over a batch of flat states."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ class Kernel(Batch):
     """
 
     # The arrays that hold the rows' whole state. Name them, and planners can look ahead in copies.
-    state: Sequence[Array] = ()
+    state: Any = ()
 
     def __init__(self, spaces: Spaces, size: int) -> None:
         super().__init__(spaces, size)
