@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     from .simulators.spaces import Observation as Observation
     from .simulators.spaces import Spaces as Spaces
     from .studies.tuning import tune as tune
+    from .user_graphs import node_positions as node_positions
+    from .user_graphs import read_graph as read_graph
     from .user_tables import Table as Table
     from .user_tables import is_table as is_table
     from .user_tables import read_table as read_table
@@ -80,6 +82,7 @@ _MODULES = {
     "simulators.simpy_model": ["SimPyModel"],
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "studies.tuning": ["tune"],
+    "user_graphs": ["node_positions", "read_graph"],
     "user_tables": ["Table", "is_table", "read_table"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}

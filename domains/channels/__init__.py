@@ -10,7 +10,17 @@ from .settings import ChannelSettings
 DOMAIN = Domain(
     simulator=CellularNetwork,
     settings=ChannelSettings,
-    metrics=[Metric("blocking", "lower", "of calls", share=True)],
-    rules={"random": rules.random, "fixed": rules.fixed, "maxavail": rules.maxavail},
+    metrics=[
+        Metric("blocking", "lower", "of calls", share=True),
+        Metric("dropped", "lower", "of connected calls", share=True),
+    ],
+    rules={
+        "random": rules.random,
+        "fixed": rules.fixed,
+        "bdcl": rules.bdcl,
+        "maxavail": rules.maxavail,
+        "scarcity": rules.scarcity,
+    },
+    notes=lambda settings: settings.grid.notes,
     picture=blocking_map,
 )

@@ -9,11 +9,12 @@ import simpy
 
 from rlapps import Array, SimPyModel, Spaces
 
-from .grid import COLOURS, hexagonal_grid
 from .settings import ChannelSettings
-from .spectrum import ARRIVAL, COLUMNS, CONTEXT, describe, empty_spectrum, occupy
+from .spectrum import COLUMNS, CONTEXT, HANDED_OFF, NEW_CALL, NOWHERE, TOTALS, describe, empty_spectrum, occupy, switch
 
 BLOCK = 1024  # calls drawn at a time
+DROPPED = -1
+Process = Generator[simpy.Event, Any, None]
 
 
 @dataclass(slots=True)
@@ -34,62 +35,119 @@ class CellularNetwork(SimPyModel):
         return Spaces.candidates(settings.channels + 1, COLUMNS, CONTEXT)
 
     def start(self) -> None:
-        settings = self.settings
+        settings, grid = self.settings, self.settings.grid
         self.warm_up = 0.0 if self.split == "train" else settings.warm_up
         self.horizon = settings.training_minutes if self.split == "train" else settings.warm_up + settings.minutes
-        self.reach, colours = hexagonal_grid(settings.rows, settings.columns)
-        self.spectrum = empty_spectrum(colours, np.arange(settings.channels) * COLOURS // settings.channels)
+        neighbours = (grid.reach >= 0).sum(1)
+        weights = np.column_stack([settings.demand, neighbours / neighbours.max()])
+        self.network = empty_spectrum(grid, settings.channels), grid.reach, weights, np.zeros(len(TOTALS))
+        switch(*self.network, 0, 0)
         self.calls: dict[tuple[int, int], Call] = {}
-        self.offered, self.blocked = [0] * len(colours), [0] * len(colours)
+        self.offered, self.blocked = [0] * len(weights), [0] * len(weights)
+        self.dropped = 0
         self.env.process(self._arrivals())
+        if settings.failures_per_hour:
+            self.env.process(self._failures())
 
-    def _traffic(self) -> Iterator[tuple[float, int, float]]:
-        """Each call's gap after the one before, cell and length."""
-        cells = len(self.reach)
+    def _traffic(self) -> Iterator[tuple[float, int, float, float, float]]:
+        """Each call's time, cell and length; a draw that decides on its hand-off; and its length after that."""
+        settings, cells, time = self.settings, len(self.offered), 0.0
+        # The load is lowest when scoring starts. Training episodes are short, so they start anywhere in the cycle.
+        lowest = self.stream("cycle").uniform(0, settings.minutes) if self.split == "train" else self.warm_up
         while True:
-            gaps = self.stream("arrivals").exponential(60 / (self.settings.calls_per_hour * cells), BLOCK)
-            places = self.stream("cells").integers(cells, size=BLOCK)
-            lengths = self.stream("durations").exponential(self.settings.call_minutes, BLOCK)
-            yield from zip(gaps.tolist(), places.tolist(), lengths.tolist(), strict=True)
+            peak = settings.calls_per_hour * (1 + settings.rush) * cells
+            times = time + self.stream("arrivals").exponential(60 / peak, BLOCK).cumsum()
+            rng, time = self.stream("cells"), times[-1]
+            places = (
+                rng.choice(cells, BLOCK, p=settings.demand / cells)
+                if settings.unevenness
+                else rng.integers(cells, size=BLOCK)
+            )
+            lengths = self.stream("durations").exponential(settings.call_minutes, BLOCK)
+            moves, rests = (
+                self.stream("handoffs").random(BLOCK),
+                self.stream("rests").exponential(settings.handoff_minutes, BLOCK),
+            )
+            load = 1 - settings.rush * np.cos(2 * np.pi * (times - lowest) / settings.minutes)
+            kept = self.stream("thinning").random(BLOCK) * (1 + settings.rush) < load
+            yield from zip(*(column[kept].tolist() for column in (times, places, lengths, moves, rests)), strict=True)
 
-    def _arrivals(self) -> Generator[simpy.Event, Any, None]:
-        refuse = self.settings.channels
-        for gap, cell, length in self._traffic():
-            yield self.env.timeout(gap)
-            describe(self.spectrum, self.reach, cell, ARRIVAL, *self.observation)
+    def _arrivals(self) -> Process:
+        env, refuse, handoffs, adjacent = (
+            self.env,
+            self.settings.channels,
+            self.settings.handoffs,
+            self.settings.grid.adjacent,
+        )
+        for time, cell, length, move, rest in self._traffic():
+            yield env.timeout(max(time - env.now, 0))
+            describe(*self.network, cell, NEW_CALL, NOWHERE, *self.observation)
             channel = yield self.decide()
-            if self.env.now >= self.warm_up:
+            if time >= self.warm_up:
                 self.offered[cell] += 1
                 self.blocked[cell] += channel == refuse
             if channel != refuse:
-                call = self.calls[cell, channel] = Call(cell, channel)
-                self._occupy(cell, channel, 1)
-                self.env.process(self._talk(call, length))
+                moving = move < handoffs and adjacent[cell]
+                moving_to = adjacent[cell][int(move / handoffs * len(adjacent[cell]))] if moving else NOWHERE
+                env.process(self._talk(self._connect(cell, channel), length, moving_to, rest))
 
-    def _talk(self, call: Call, length: float) -> Generator[simpy.Event, Any, None]:
+    def _connect(self, cell: int, channel: int) -> Call:
+        call = self.calls[cell, channel] = Call(cell, channel)
+        self._occupy(cell, channel, 1)
+        return call
+
+    def _talk(self, call: Call, length: float, moving_to: int, rest: float) -> Process:
         yield self.env.timeout(length)
-        describe(self.spectrum, self.reach, call.cell, call.channel, *self.observation)
+        if call.channel == DROPPED:
+            return
+        describe(*self.network, call.cell, call.channel, moving_to, *self.observation)
         freed = yield self.decide()
         moved = self.calls.pop((call.cell, freed))
         if moved is not call:
             moved.channel = call.channel
             self.calls[call.cell, call.channel] = moved
         self._occupy(call.cell, freed, -1)
+        if moving_to != NOWHERE:
+            describe(*self.network, moving_to, HANDED_OFF, NOWHERE, *self.observation)
+            if (channel := (yield self.decide())) == self.settings.channels:
+                self.dropped += self.env.now >= self.warm_up
+                self.add_reward(-self.settings.drop_cost)
+            else:
+                yield from self._talk(self._connect(moving_to, channel), rest, NOWHERE, 0)
+
+    def _failures(self) -> Process:
+        rng, settings = self.stream("failures"), self.settings
+        outages: dict[int, simpy.Process] = {}
+        while True:
+            yield self.env.timeout(rng.exponential(60 / settings.failures_per_hour))
+            channel, length = int(rng.integers(settings.channels)), rng.exponential(settings.repair_minutes)
+            if channel not in outages or not outages[channel].is_alive:
+                outages[channel] = self.env.process(self._outage(channel, length))
+
+    def _outage(self, channel: int, length: float) -> Process:
+        for cell in range(len(self.offered)):
+            if call := self.calls.pop((cell, channel), None):
+                call.channel, self.dropped = DROPPED, self.dropped + (self.env.now >= self.warm_up)
+                self._occupy(cell, channel, -1)
+        switch(*self.network, channel, 1)
+        yield self.env.timeout(length)
+        switch(*self.network, channel, -1)
 
     def _occupy(self, cell: int, channel: int, change: int) -> None:
-        occupy(self.spectrum, self.reach, cell, channel, change)
+        occupy(*self.network, cell, channel, change)
         self.set_reward_rate(len(self.calls))
 
     def measure(self) -> dict[str, float]:
-        return {"blocking": sum(self.blocked) / max(sum(self.offered), 1)}
+        offered, blocked = sum(self.offered), sum(self.blocked)
+        can_drop = self.settings.handoffs or self.settings.failures_per_hour
+        return {
+            "blocking": blocked / max(offered, 1),
+            "dropped": min(self.dropped / max(offered - blocked, 1), 1) if can_drop else np.nan,
+        }
 
     def tables(self) -> dict[str, dict[str, Array]]:
-        row, column = np.divmod(np.arange(len(self.reach)), self.settings.columns)
-        return {
-            "cells": {
-                "row": row,
-                "column": column,
-                "offered": np.array(self.offered),
-                "blocked": np.array(self.blocked),
-            }
-        }
+        grid = self.settings.grid
+        where = {"cell": grid.names, "x": grid.places[:, 0], "y": grid.places[:, 1]}
+        if not self.settings.file:
+            where["row"], where["column"] = np.divmod(grid.names, self.settings.columns)
+        return {"cells": where | {"offered": np.array(self.offered), "blocked": np.array(self.blocked)}}

@@ -22,7 +22,7 @@ STOP_OR_CONTINUE = Domain(
         Metric("floors_travelled", "lower", "floors"),
         Metric("stranded", "lower", "passengers"),
     ],
-    rules={"sector": rules.sector, "lqf": rules.lqf, "huff": rules.huff, "esa": rules.esa},
+    rules={"sector": rules.sector, "lqf": rules.lqf, "huff": rules.huff, "esa-nq": rules.esa_nq, "esa": rules.esa},
     privileged={"esa": "how many people wait at each floor, since when, and where they are going"},
     named_only=["esa"],
     instances=lambda settings: list(settings.traffic.days) or None,

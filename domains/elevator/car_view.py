@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, jit, squash
 
 from .layout import (
     ANSWERED,
@@ -24,6 +24,7 @@ from .layout import (
     TURN_TIME,
     UP,
 )  # fmt: skip
+from .lookahead import action_costs, guess_queues
 
 # Times are in seconds and distances in floors. A call is a lit button that no car is stopping for.
 FIELDS = (
@@ -48,12 +49,16 @@ FIELDS = (
     "nearness_above",  # the sum over the other cars above of 1 / (1 + distance)
     "nearness_below",
     "nearness_empty",  # the same for the empty cars, on either side
-    # Calls are dealt to the empty cars in three ways. `_call` is how far ahead this car's is (0: here, negative:
-    # behind, NO_CALL: it has none), and `_taken` says that the call on this floor is another car's.
-    "oldest_call", "oldest_taken",  # the oldest first, each to the nearest car
-    "highest_call", "highest_taken",
-    "sector_call", "sector_taken",  # each car takes the highest in its own zone
+    # Calls are dealt to the empty cars in three ways. These say how far ahead this car's is: 0 if here, negative if
+    # behind, and NO_CALL if it has none.
+    "oldest_call",  # the oldest first, each to the nearest car
+    "highest_call",
+    "sector_call",  # each car takes the highest in its own zone
     "sector_home",  # how far ahead the middle of that zone is
+    # The squared waits to come if nobody else arrived, with the queues guessed from the buttons' ages.
+    "stop_gain",  # how much lower they are after stopping than after continuing, squashed into (-1, 1)
+    "stop_gain_share",  # the same, as a share of both
+    "backlog",  # the root of the lower
 )  # fmt: skip
 HIDDEN = (
     "queue_above",
@@ -68,6 +73,7 @@ HIDDEN = (
 )
 NO_CALL = -0.5
 OLDEST, HIGHEST, SECTOR = range(3)
+GAIN_SCALE = 200.0  # square seconds
 LONG = 60.0  # the time that stands for never
 RIVAL_TIME, OTHERS, DEALT = (FIELDS.index(name) for name in ("rival_time", "empty_above", "oldest_call"))
 
@@ -101,7 +107,7 @@ def _time_to(car: int, floor: int, now: float, cars: Array, halls: Array, timing
 def _deal(way: int, me: int, count: int, calls: Array, cars: Array, halls: Array, context: Array) -> None:
     """`calls` has a row for each call, from the lowest: its floor, its age, and each car's time to it."""
     here, heading, top = int(cars[me, FLOOR]), cars[me, HEADING], halls.shape[2] - 1
-    busy, mine, taken, last_age, last = 0, NO_CALL, False, np.inf, -1
+    busy, mine, last_age, last = 0, NO_CALL, np.inf, -1
     for car in range(len(cars)):
         at = int(cars[car, FLOOR])
         collecting = cars[car, HALTED] and not cars[car, IDLE] and halls[ANSWERED, DOWN, at] + halls[ANSWERED, UP, at]
@@ -123,8 +129,7 @@ def _deal(way: int, me: int, count: int, calls: Array, cars: Array, halls: Array
         if chosen >= 0:
             busy |= 1 << chosen
             mine = (floor - here) * heading if chosen == me else mine
-            taken |= floor == here and chosen != me
-    context[DEALT + 2 * way], context[DEALT + 2 * way + 1] = mine, taken
+    context[DEALT + way] = mine
 
 
 @jit
@@ -181,7 +186,12 @@ def describe_car(
             context[OTHERS + 5 + below] += 1 / (1 + abs(offset))
             context[OTHERS + 7] += (not loaded) / (1 + abs(offset))
     context[RIVAL_TIME], context[RIVAL_TIME + 1] = first, second
-    context[DEALT + 6] = (min(int(1 + (me + 0.5) * top / len(cars)), top) - here) * cars[me, HEADING]
+    context[DEALT + 3] = (min(int(1 + (me + 0.5) * top / len(cars)), top) - here) * cars[me, HEADING]
+    guess, trips = guess_queues(now, traffic, halls)
+    stopping, continuing = action_costs(me, now, cars, guess, trips, timings)
+    context[DEALT + 4] = squash(continuing - stopping, GAIN_SCALE)
+    context[DEALT + 5] = (continuing - stopping) / (continuing + stopping + GAIN_SCALE / 2)
+    context[DEALT + 6] = np.sqrt(max(min(stopping, continuing), 0.0))
 
     for direction in (DOWN, UP):
         for floor in range(top + 1):

@@ -1,12 +1,10 @@
-"""Predicts a car's journeys if nobody else arrives, compiled. Call assignment and the look-ahead rule both use it."""
+"""Predicts a car's journeys if nobody else arrives, compiled. Call assignment and looking ahead both use it."""
 
 import numpy as np
 
 from rlapps import Array, jit
 
 from .layout import (
-    ANSWERED,
-    ARRIVALS,
     CAPACITY,
     DOWN,
     FLOOR,
@@ -15,7 +13,6 @@ from .layout import (
     HEADING,
     IDLE,
     LOAD,
-    QUEUE,
     READY,
     RIDERS,
     STOP_TIME,
@@ -46,59 +43,73 @@ COLUMNS = (
 )
 CONTEXT = ("up", "height", "at_lobby", "traffic", "idle_cars", "calls")
 NONE = 1e-9  # fewer people than this are nobody
+ABOARD = 2
 SWEEPS = 6  # the most round trips that are predicted
 
 
 @jit
-def _called_beyond(people: Array, floor: int, heading: int) -> bool:
-    for other in range(floor + heading, people.shape[1] if heading > 0 else -1, heading):
-        if people[DOWN, other] + people[UP, other] > NONE:
-            return True
-    return False
-
-
-@jit
 def predict(
-    car: Array, now: float, assigned: Array, arrivals: Array, trips: Array, timings: Array, watched: tuple[int, int]
-) -> tuple[float, float, float, float, float, float, float]:
-    """Sweeps until the car's riders and the people `assigned` to it, (directions, floors), are delivered.
+    car: int, now: float, cars: Array, assigned: Array, arrivals: Array, trips: Array, timings: Array, left: Array,
+    watched: tuple[int, int],
+) -> tuple[float, float, float, float, float, float, float]:  # fmt: skip
+    """Sweeps until the car's riders and the people `assigned` to it, (cars, directions, floors), are delivered.
 
-    `arrivals` has their mean arrival times, and `trips` how each floor's people divide among destinations. Returns the
-    sums of the waits to come, of the squared whole waits and of the times in the car; then the time until the car is
-    free, its stops, its last floor, and the time until it collects at the `watched` direction and floor.
+    `arrivals` has their mean arrival times, and `trips` how each floor's people divide among destinations; either may
+    have one entry for all cars. `left`, (3, floors), is scratch space. Returns the sums of the waits to come, of the
+    squared whole waits and of the times in the car; then the time until the car is free, its stops, its last floor,
+    and the time until it collects at the `watched` direction and floor.
     """
-    people, riders, floors = assigned.copy(), car[RIDERS:].copy(), assigned.shape[1]
-    floor, heading, halted, load = int(car[FLOOR]), int(car[HEADING]), car[HALTED] > 0, car[LOAD]
-    time, waiting = max(car[READY] - now, 0.0), people.sum()
+    floors, plan = assigned.shape[2], min(car, len(trips) - 1)
+    waiting, lowest, highest = 0.0, floors, -1
+    for floor in range(floors):
+        left[DOWN, floor], left[UP, floor] = assigned[car, DOWN, floor], assigned[car, UP, floor]
+        left[ABOARD, floor] = cars[car, RIDERS + floor]
+        if left[DOWN, floor] + left[UP, floor]:
+            waiting, lowest, highest = waiting + left[DOWN, floor] + left[UP, floor], min(lowest, floor), floor
+    floor, heading, halted, load = (
+        int(cars[car, FLOOR]),
+        int(cars[car, HEADING]),
+        cars[car, HALTED] > 0,
+        cars[car, LOAD],
+    )
+    time, half_stop, transfer = max(cars[car, READY] - now, 0.0), timings[STOP_TIME] / 2, timings[TRANSFER_TIME]
     waits = squares = deliveries = stops = collected = 0.0
     for _ in range(SWEEPS * 2 * floors):
         if load + waiting <= NONE:
             break
-        leaving, turning = riders[floor], False
-        riders[floor], load = 0, load - leaving
-        if load <= NONE and people[int(heading > 0), floor] <= NONE and not _called_beyond(people, floor, heading):
+        leaving, turning = left[ABOARD, floor], False
+        left[ABOARD, floor], load = 0, load - leaving
+        if (
+            load <= NONE
+            and left[int(heading > 0), floor] <= NONE
+            and (floor >= highest if heading > 0 else floor <= lowest)
+        ):
             heading, turning = -heading, True
         direction = int(heading > 0)
-        entering = min(people[direction, floor], timings[CAPACITY] - load)
+        entering = min(left[direction, floor], timings[CAPACITY] - load)
         if not halted and (leaving > NONE or entering > NONE or turning):
-            time, stops, halted = time + timings[STOP_TIME] / 2, stops + 1, True
-        time += leaving * timings[TRANSFER_TIME]
+            time, stops, halted = time + half_stop, stops + 1, True
+        time += leaving * transfer
         deliveries += leaving * time
         if entering > NONE:
             waits += entering * time
-            squares += entering * (now + time - arrivals[direction, floor]) ** 2
+            squares += entering * (now + time - arrivals[plan, direction, floor]) ** 2
             collected = time if (direction, floor) == watched else collected
-            end, total = floors if direction else -1, 0.0
-            for other in range(floor + heading, end, heading):
-                total += trips[floor, other]
-            for other in range(floor + heading, end, heading):
-                riders[other] += entering * trips[floor, other] / total
-            people[direction, floor] -= entering
-            time, load, waiting = time + entering * timings[TRANSFER_TIME], load + entering, waiting - entering
+            first, last, total = (floor + 1) * direction, floors if direction else floor, 0.0
+            for other in range(first, last):
+                total += trips[plan, floor, other]
+            for other in range(first, last):
+                left[ABOARD, other] += entering / total * trips[plan, floor, other]
+            left[direction, floor] -= entering
+            time, load, waiting = time + entering * transfer, load + entering, waiting - entering
+            while lowest <= highest and left[DOWN, lowest] + left[UP, lowest] <= NONE:
+                lowest += 1
+            while lowest <= highest and left[DOWN, highest] + left[UP, highest] <= NONE:
+                highest -= 1
         if load + waiting > NONE:
-            time += halted * timings[STOP_TIME] / 2 + turning * timings[TURN_TIME] + timings[FLOOR_TIME]
+            time += halted * half_stop + turning * timings[TURN_TIME] + timings[FLOOR_TIME]
             floor, halted = min(max(floor + heading, 0), floors - 1), False
-    collected = time if people[watched] > NONE else collected
+    collected = time if left[watched] > NONE else collected
     deliveries += (load + waiting) * time
     waits, squares = waits + waiting * time, squares + waiting * time**2
     return waits, squares, deliveries - waits, time, stops, float(floor), collected
@@ -121,14 +132,15 @@ def describe_call(
     arrivals: Array, trips: Array, timings: Array, context: Array, candidates: Array,
 ) -> None:  # fmt: skip
     call, capacity = (int(destination > origin), origin), timings[CAPACITY]
+    left = np.empty((3, assigned.shape[2]))
     for car in range(len(cars)):
         state, row = cars[car], candidates[car]
         waits, squares, rides, busy, stops, end, _ = predict(
-            state, now, assigned[car], arrivals[car], trips[car], timings, call
+            car, now, cars, assigned, arrivals, trips, timings, left, call
         )
         kept = arrivals[car, call[0], origin]
         enter(car, origin, destination, arrival, assigned, arrivals, trips)
-        after = predict(state, now, assigned[car], arrivals[car], trips[car], timings, call)
+        after = predict(car, now, cars, assigned, arrivals, trips, timings, left, call)
         assigned[car, call[0], origin] -= 1
         trips[car, origin, destination] -= 1
         arrivals[car, call[0], origin] = kept
@@ -151,47 +163,3 @@ def describe_call(
         row[16] = row[15] - busy - end * timings[FLOOR_TIME] - (end > 0) * timings[STOP_TIME]
     context[0], context[1], context[2] = call[0], origin / (assigned.shape[2] - 1), origin == 0
     context[3], context[4], context[5] = traffic / len(cars), cars[:, IDLE].mean(), assigned.sum() / len(cars)
-
-
-@jit
-def emptying_cost(now: float, cars: Array, halls: Array, trips: Array, timings: Array, fleet_cost: float) -> float:
-    """The least sum of squared waits that a local search finds, over the ways to share the queues among the cars.
-
-    Each second until a car is free costs `fleet_cost`, for the sake of those who have yet to arrive.
-    """
-    people, arrivals = np.zeros((len(cars), 2, halls.shape[2])), halls[ARRIVALS] / np.maximum(halls[QUEUE], 1)
-    owners, costs = np.full(arrivals.shape, -1), np.zeros(len(cars))
-
-    def cost_of(car: int) -> float:
-        prediction = predict(cars[car], now, people[car], arrivals, trips, timings, (0, 0))
-        return prediction[1] + fleet_cost * prediction[3]
-
-    for car in range(len(cars)):
-        floor = int(cars[car, FLOOR])
-        for direction in (DOWN, UP):
-            if (
-                cars[car, HALTED]
-                and not cars[car, IDLE]
-                and halls[ANSWERED, direction, floor]
-                and owners[direction, floor] < 0
-            ):
-                people[car, direction, floor], owners[direction, floor] = halls[QUEUE, direction, floor], car
-        costs[car] = cost_of(car)
-    for _ in range(3):
-        for floor in range(halls.shape[2] - 1, -1, -1):
-            for direction in (DOWN, UP):
-                if halls[QUEUE, direction, floor] and not halls[ANSWERED, direction, floor]:
-                    owner = owners[direction, floor]
-                    if owner >= 0:
-                        people[owner, direction, floor] = 0
-                        costs[owner] = cost_of(owner)
-                    least = np.inf
-                    for car in range(len(cars)):
-                        people[car, direction, floor] = halls[QUEUE, direction, floor]
-                        added = cost_of(car) - costs[car]
-                        people[car, direction, floor] = 0
-                        if added < least:
-                            least, owner = added, car
-                    people[owner, direction, floor], owners[direction, floor] = halls[QUEUE, direction, floor], owner
-                    costs[owner] += least
-    return costs.sum()

@@ -1,76 +1,66 @@
 """Dispatching rules. All but `esa` see what learners see."""
 
+from typing import Any
+
 import numpy as np
 
-from rlapps import Array, Fields, batched, setting
+from rlapps import Array, Fields, batched, setting, squash
 
-from .car_view import NO_CALL
-from .layout import ANSWERED, DOWN, FLOOR, HALTED, HEADING, IDLE, READY
-from .routes import emptying_cost
-from .stopping import CONTINUE, STOP
+from .car_view import GAIN_SCALE, NO_CALL
+from .lookahead import action_costs
+
+PARK = setting(0.5, "How high an empty car that no call needs rises, as a share of the building", ge=0, le=1)
+INDIFFERENT = 0.16  # a stop_gain below this is what a stop itself costs the fleet
 
 
-def _follow(seen: Fields, call: Array, taken: Array, home: Array, greedy: bool) -> Array:
-    """An empty car makes for its call, or else for its home. On the way down it collects."""
-    empty = np.where(call == NO_CALL, home > 0, call > 0)
-    return np.where(seen.empty > 0, empty, (taken > 0) & (not greedy))
+def _follow(seen: Fields, call: Array, home: Array) -> Array:
+    """Whether to continue. An empty car makes for its call, or else for its home; a loaded one stops at every call."""
+    return (seen.empty > 0) & np.where(call == NO_CALL, home > 0, call > 0)
 
 
 def _ahead(seen: Fields, height: float) -> Array:
     return np.where(seen.rising > 0, height - seen.height, -1)
 
 
-PARK = setting(0.5, "How high an empty car with no call rises, as a share of the building", ge=0, le=1)
-GREEDY = setting(False, "A descending car also stops at a call that an empty car is making for")
+def _look_ahead(seen: Fields, stop_gain: Any, park: float) -> Array:
+    spare = (seen.empty > 0) & (seen.call_here == 0) & (np.abs(stop_gain) < INDIFFERENT)
+    return np.where(spare, _ahead(seen, park) > 0, stop_gain < 0)
 
 
 @batched
-def sector(seen: Fields, greedy: bool = GREEDY) -> Array:
+def sector(seen: Fields) -> Array:
     """Each car waits in its own zone of floors, and makes for the highest call there."""
-    return _follow(seen, seen.sector_call, seen.sector_taken, seen.sector_home, greedy)
+    return _follow(seen, seen.sector_call, seen.sector_home)
 
 
 @batched
-def lqf(seen: Fields, park: float = PARK, greedy: bool = GREEDY) -> Array:
+def lqf(seen: Fields, park: float = PARK) -> Array:
     """Longest queue first: empty cars make for the calls that have waited longest."""
-    return _follow(seen, seen.oldest_call, seen.oldest_taken, _ahead(seen, park), greedy)
+    return _follow(seen, seen.oldest_call, _ahead(seen, park))
 
 
 @batched
-def huff(seen: Fields, park: float = PARK, greedy: bool = GREEDY) -> Array:
+def huff(seen: Fields, park: float = PARK) -> Array:
     """Highest unanswered floor first."""
-    return _follow(seen, seen.highest_call, seen.highest_taken, _ahead(seen, park), greedy)
+    return _follow(seen, seen.highest_call, _ahead(seen, park))
 
 
-def esa(
-    seen: Fields,
-    park: float = PARK,
-    fleet_cost: float = setting(10.0, "The cost of each second until a car is free, in square seconds", ge=0),
-) -> int:
-    """Takes the action after which the present queues can be emptied with the least squared wait."""
+@batched
+def esa_nq(seen: Fields, park: float = PARK) -> Array:
+    """Takes the action after which the queues, as guessed from the buttons, are emptied with the least squared wait."""
+    return _look_ahead(seen, seen.stop_gain, park)
+
+
+def esa(seen: Fields, park: float = PARK) -> Array:
+    """The same look-ahead, with the true queues."""
     building = seen.simulator
-    now, car, settings = building.env.now, building.deciding, building.settings
-    trips = np.zeros((settings.floors, settings.floors))
-    for queues in building.queues:
-        for passenger in (passenger for queue in queues for passenger in queue):
-            trips[passenger.origin, passenger.destination] += 1
-    costs = []
-    for action in (STOP, CONTINUE):
-        cars, halls = building.states.copy(), building.halls.copy()
-        state = cars[car.number]
-        if action == CONTINUE:
-            state[READY] = now + settings.floor_time + state[HALTED] * settings.stop_time / 2
-            state[FLOOR] += state[HEADING]
-            state[HALTED] = state[IDLE] = 0
-        else:
-            state[READY], state[HALTED] = now + settings.stop_time / 2, 1
-            if (DOWN, car.floor) in building.calls:
-                halls[ANSWERED, DOWN, car.floor], state[HEADING] = 1, -1
-        costs.append(emptying_cost(now, cars, halls, trips, building.timings, fleet_cost))
-    # An empty car that no call needs drifts up to where the next ones will come.
-    if not car.load and not seen.call_here and abs(costs[0] - costs[1]) <= fleet_cost * settings.stop_time / 2 + 1e-6:
-        return CONTINUE if _ahead(seen, park) > 0 else STOP
-    return int(np.argmin(costs))
+    trips = np.zeros((1, *[building.settings.floors] * 2))
+    for passenger in (passenger for queues in building.queues for queue in queues for passenger in queue):
+        trips[0, passenger.origin, passenger.destination] += 1
+    costs = action_costs(
+        building.deciding.number, building.env.now, building.states, building.halls, trips, building.timings
+    )
+    return _look_ahead(seen, squash(costs[1] - costs[0], GAIN_SCALE), park)
 
 
 @batched

@@ -84,7 +84,7 @@ def best(
 
 def cp_sat(
     problem: Problem, seconds: float = SECONDS, prior: str = "",
-    workers: int = setting(1, "Its threads, each with its own strategy; they share the CPU time", ge=1, le=256),
+    workers: int = setting(8, "Its threads, each with its own strategy; they share the CPU time", ge=1, le=256),
 ) -> Solution:  # fmt: skip
     """OR-Tools' CP-SAT, with the best rule's schedule as a hint."""
     from ortools.sat.python import cp_model

@@ -35,7 +35,7 @@ def covert(
     reach: float = setting(
         2.0, "The slack, in multiples of a job's remaining work, at which its urgency is 1 / e", gt=0
     ),
-    lookahead: float = setting(0.3, "The weight of the next machine's work and of the next duration", ge=0),
+    lookahead: float = setting(0.05, "The weight of the next machine's work and of the next duration", ge=0),
 ) -> Array:
     """Cost over time: a job's weighted risk of being late, for each unit of the time that winq counts."""
     risk = -np.maximum(seen.slack, 0) / (reach * seen.work_left + 1e-6)

@@ -18,9 +18,9 @@ def mwkr(seen: Fields) -> Array:
 @batched
 def balanced(
     seen: Fields,
-    patience: float = setting(1.0, "The cost of keeping a machine waiting", ge=0),
+    patience: float = setting(2.0, "The cost of keeping a machine waiting", ge=0),
     thrift: float = setting(2.0, "The cost of using a slow or a busy machine", ge=0),
-    urgency: float = setting(4.0, "The worth of a job's remaining work", ge=0),
+    urgency: float = setting(1.3, "The worth of a job's remaining work", ge=0),
 ) -> Array:
     """Weighs a job's remaining work against a late start, and against extra time on machines that are in demand."""
     return urgency * seen.work_left - patience * seen.delay - thrift * seen.extra_cost

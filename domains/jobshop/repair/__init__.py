@@ -17,7 +17,7 @@ def steepest(seen: Fields) -> Array:
 
 
 @batched
-def tabu_move(seen: Fields, tenure: float = setting(6.0, "For how many moves one may not be undone", ge=0)) -> Array:
+def tabu_move(seen: Fields, tenure: float = setting(9.0, "For how many moves one may not be undone", ge=0)) -> Array:
     """The same, but it undoes no recent move unless that promises a new best."""
     forbidden = (seen.recency * (1 + tenure) > 1) & (seen.new_best == 0)
     return np.where(forbidden, -2 - seen.recency, -seen.change)
