@@ -41,7 +41,8 @@ class Solver:
     """
 
     solve: Callable[..., Any]
-    bound: bool = False  # it gives metrics that no policy can beat, and is never the reference
+    bound: bool = False  # it plays by easier rules, gives metrics only, and is never the reference
+    remark: str = ""  # what a reader must know of it, after its name
     needs: tuple[str, str] | None = None  # a module, and the extra that installs it
 
 
@@ -68,6 +69,12 @@ class Domain:
     notes: Callable[[Any], Sequence[str]] = lambda settings: ()
     # (matplotlib axes, one episode's tables as DataFrames) -> None
     picture: Callable[[Any, Mapping[str, Any]], None] | None = None
+
+    # (matplotlib axes, simulator, row) -> None draws a running episode; a SimPy model is its own simulator.
+    frame: Callable[[Any, Any, int], None] | None = None
+    # Where a whole episode is too long to follow: settings -> the start and the length of the time that `watch` shows.
+    clip: Callable[[Any], tuple[float, float]] | None = None
+    return_first: bool = False  # the return is the primary metric, although there are others
 
     def __post_init__(self) -> None:
         names = [metric.name for metric in self.metrics]

@@ -166,12 +166,10 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def _metrics(self, rows: Array) -> dict[str, Array]:
         """In Gymnasium's form: an array for each name, and `_name` to say which rows have a value."""
         info: dict[str, Array] = {}
-        for row in rows.tolist():
-            for name, value in self.batch.measure(row).items():
-                if value == value:
-                    if name not in info:
-                        info[name], info[f"_{name}"] = np.zeros(self.num_envs), np.zeros(self.num_envs, np.bool_)
-                    info[name][row], info[f"_{name}"][row] = value, True
+        for name, values in self.batch.measure_rows(rows).items():
+            if (known := values == values).any():
+                info[name], info[f"_{name}"] = np.zeros(self.num_envs), np.zeros(self.num_envs, np.bool_)
+                info[name][rows[known]], info[f"_{name}"][rows] = values[known], known
         return info
 
     def _observe(self, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

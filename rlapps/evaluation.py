@@ -36,6 +36,7 @@ def play(
     count = len(episodes.numbers)
     chunks: list[Mapping[str, Any]] = []
     tables: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
+    measured: Mapping[str, Array]
     series: dict[str, Array] = defaultdict(lambda: np.zeros((2, SERIES_STEPS)))  # sums and counts
     size = 1 if isinstance(policy, EpisodePolicy) else getattr(scenario.domain.simulator, "side_by_side", BATCH)
     recorded = getattr(scenario.domain.simulator, "recorded_episodes", count) if keep_tables else 0
@@ -45,19 +46,19 @@ def play(
             solution = policy.solve(scenario, chunk)
             values = {"episode": chunk.numbers[0], "steps": 1, "illegal_actions": 0, **solution.values}
             counters: dict[str, Any] = {column: [values[column]] for column in COUNTERS}
-            measured, own_tables = [solution.values], [solution.tables]
+            measured, own_tables = {name: np.array([value]) for name, value in values.items()}, [solution.tables]
         else:
             batch = scenario.batch(len(chunk.numbers), chunk)
             policy.attach(scenario, batch, chunk)
             finish(batch, policy, chunk, series if keep_tables else None)
             counters = {column: batch.status[name] for column, name in COUNTERS.items()}
-            measured = [batch.measure(row) for row in range(batch.size)]
+            measured = batch.measure_rows(np.arange(batch.size))
             own_tables = [batch.tables(row) for row in range(min(batch.size, recorded - first))]
         chunks.append(counters | _metrics(scenario, measured, chunk))
         for number, own in zip(chunk.numbers, own_tables, strict=False) if first < recorded else ():
             for name, table in own.items():
                 tables[name].append({"episode": np.full(len(next(iter(table.values()))), number), **table})
-        on_progress((first + len(measured)) / count)
+        on_progress((first + len(chunk.numbers)) / count)
     means = {name: sums[counts > 0] / counts[counts > 0] for name, (sums, counts) in series.items()}
     return Played(_stack(chunks), {name: _stack(parts) for name, parts in tables.items()}, means)
 
@@ -92,13 +93,13 @@ def finish(
     raise JobError(f"An episode went past the limit of {MAX_EPISODE_STEPS:,} steps. Give the simulator a horizon.")
 
 
-def _metrics(scenario: Scenario, measured: list[Mapping[str, float]], episodes: Episodes) -> dict[str, Array]:
+def _metrics(scenario: Scenario, measured: Mapping[str, Array], episodes: Episodes) -> dict[str, Array]:
     """A metric may be NaN where it has no meaning, but never the primary one."""
     columns = {}
     for metric in scenario.domain.metrics:
-        if any(metric.name not in values for values in measured):
+        if metric.name not in measured:
             raise JobError(f"The metric {metric.name!r} is declared, but the simulator does not report it.")
-        values = columns[metric.name] = np.array([values[metric.name] for values in measured], np.float64)
+        values = columns[metric.name] = measured[metric.name].astype(np.float64)
         for row in np.flatnonzero(~np.isfinite(values) if metric == scenario.primary else np.isinf(values)):
             raise JobError(
                 f"The metric {metric.name!r} is {values[row]} in {episodes.split} episode {episodes.numbers[row]}."

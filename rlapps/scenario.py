@@ -66,11 +66,11 @@ class Scenario:
 
     @property
     def primary(self) -> Metric:
-        return (*self.domain.metrics, RETURN)[0]
+        return RETURN if self.domain.return_first else (*self.domain.metrics, RETURN)[0]
 
     @property
     def metrics(self) -> list[Metric]:
-        return [*self.domain.metrics, RETURN, *[EXACT_RETURN] * bool(self.model)]
+        return list(dict.fromkeys([self.primary, *self.domain.metrics, RETURN, *[EXACT_RETURN] * bool(self.model)]))
 
     @property
     def discount_rate(self) -> float | None:

@@ -37,8 +37,10 @@ class Inputs(NamedTuple):
 class Encoder:
     """Scales by running statistics. They change only in `refresh`, so a rollout and its update see the same inputs."""
 
-    def __init__(self, spaces: Spaces, keep_graph: bool = False) -> None:
-        """With `keep_graph`, any graph follows the state, its links scaled; otherwise it is left out."""
+    def __init__(self, spaces: Spaces, keep_graph: bool = False, like_rows: bool = False) -> None:
+        """With `keep_graph`, any graph follows the state, its links scaled; otherwise it is left out. With
+        `like_rows`, a column of a table is scaled alike in all its rows."""
+        self._like_rows = like_rows
         self.links = Encoder(Spaces.discrete(spaces.link_columns, 0)) if keep_graph and spaces.link_columns else None
         self._on_graph, width = bool(spaces.link_columns), len(spaces.context) if spaces.link_columns else spaces.width
         self.spaces, self.table, columns = spaces, spaces.table, len(spaces.columns)
@@ -64,11 +66,7 @@ class Encoder:
         if self.links is None:
             return inputs
         state = np.concatenate([inputs.state, whole[rows, self._scaled :]], axis=1)
-        links = Graph.inside(state).links
-        each = self.links.spaces.allocate(links.size // links.shape[2])._replace(
-            context=links.reshape(-1, links.shape[2]).copy()
-        )
-        links[:] = self.links(each, learn=learn).state.reshape(links.shape)
+        _scale_links(Graph.inside(state).links, self.links.sums, self.links.scaling, learn)
         return inputs._replace(state=state)
 
     def _unscaled(self, context: Array) -> Array:
@@ -87,7 +85,7 @@ class Encoder:
         if self.links:
             self.links.refresh()
         sums = self.sums
-        if self.table:  # a column means the same in every row
+        if self.table and self._like_rows:
             sums = np.tile(sums.reshape(3, *self.table).sum(1), self.table[0])
         mean, square = sums[1:] / np.maximum(sums[0], 1)
         variance = square - mean**2
@@ -166,6 +164,16 @@ def _encode(
         for column in range(columns):
             state[index, fields + column] /= max(filled - first, 1)
     return state, rows, mask
+
+
+@jit
+def _scale_links(links: Array, sums: Array, scaling: Array, learn: bool) -> None:
+    for row in range(len(links)):
+        for link in range(links.shape[1]):
+            for column in range(links.shape[2]):
+                if learn and (row + link) % 8 == 0:  # links are plenty
+                    _add(sums, column, np.float64(links[row, link, column]))
+                links[row, link, column] = _scale(links[row, link, column], scaling, column)
 
 
 @jit

@@ -23,6 +23,8 @@ class NetworkSettings(LayerSettings):
     network: Literal["auto", "mlp", "scorer", "attention", "lstm", "cnn", "gnn"] = setting(
         "auto", "auto is scorer on candidates, cnn on images, gnn on graphs and otherwise mlp; or attention, or lstm"
     )
+    link_width: int = setting(32, "The numbers that the gnn keeps for each link", ge=1, le=1024)
+    rounds: int = setting(2, "How often the gnn's links pass messages", ge=0, le=32)
     memory: int = setting(12, "How many recent observations the lstm reads", "steps", ge=1, le=1000)
 
 
@@ -63,7 +65,9 @@ class NetworkLearner(TorchLearner, Generic[Net]):
         return super().misfit(scenario) or ("" if present else f"the network {network} needs {needed} to observe")
 
     def policy(self, spaces: Spaces) -> NetworkPolicy[Net]:
-        encoder = Encoder(spaces, keep_graph=self.settings.network in ("auto", "gnn"))
+        encoder = Encoder(
+            spaces, keep_graph=self.settings.network in ("auto", "gnn"), like_rows=self.settings.network == "attention"
+        )
         return NetworkPolicy(encoder, self.network(spaces, encoder), self.settings)
 
     def initial_policy(self, training: Training) -> NetworkPolicy[Net]:

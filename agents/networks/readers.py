@@ -6,10 +6,11 @@ Every learner puts a reader in front of its own small MLP, so each kind is writt
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlapps import Array, Graph
+from rlapps import Array, Graph, jit
 
 from .encoder import Encoder, Inputs
 from .layers import Network
@@ -105,43 +106,80 @@ class Attention(Reader):
 class Gnn(Reader):
     """Links pass messages to their neighbours. A path is read as the sum of its links, the state as their mean."""
 
-    ROUNDS = 2
+    DENSE = 64  # up to this many links, a product with a matrix of 0s and 1s is the fastest way to sum over lists
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, width: int, rounds: int) -> None:
         super().__init__(encoder)
         self._own = self.state_width
-        self.embed = nn.Linear(len(encoder.spaces.link_columns), WIDTH)
-        self.updates = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in range(self.ROUNDS))
-        self.state_width += WIDTH
-        self.row_width += WIDTH
+        self.embed = nn.Linear(len(encoder.spaces.link_columns), width)
+        self.updates = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(rounds))
+        self.state_width += width
+        self.row_width += width
 
-    def _sums(self, links: Tensor, lists: Array) -> Tensor:
-        """The sum over each list of links. Padding, -1, finds a row of zeros."""
-        padded = nn.functional.pad(links, (0, 0, 0, 1))
-        owners = torch.arange(len(links), device=self.device)[:, None, None]
-        return padded[owners, self.tensor(lists.astype("int64"))].sum(2)
+    def _sums(self, links: Tensor, lists: Array, mean: bool = False) -> Tensor:
+        """The sum over each list of links, (batch, lists, width). Padding is -1."""
+        if links.shape[1] <= self.DENSE:
+            return self.tensor(_incidence(lists, links.shape[1], mean)) @ links
+        members, owners, weights = map(self.tensor, _memberships(lists, links.shape[1], mean))
+        sums = links.new_zeros(lists.shape[0] * lists.shape[1], links.shape[2])
+        return sums.index_add_(0, owners, links.flatten(0, 1).index_select(0, members) * weights).unflatten(
+            0, lists.shape[:2]
+        )
 
     def _links(self, graph: Graph) -> Tensor:
-        links = self.embed(self.tensor(graph.links.copy())).relu()
-        degrees = self.tensor((graph.neighbours >= 0).sum(2, keepdims=True).clip(min=1))
+        links = self.embed(self.tensor(graph.links.copy())).relu_()
         for update in self.updates:
-            links = links + update(torch.cat([links, self._sums(links, graph.neighbours) / degrees], 2)).relu()
+            links = links + update(torch.cat([links, self._sums(links, graph.neighbours, mean=True)], 2)).relu_()
         return links
 
     def state(self, state: Array) -> Tensor:
         graph = Graph.inside(state)
-        joined = self.tensor(graph.neighbours.max(2, keepdims=True) >= 0)  # the others are padding
-        mean = (self._links(graph) * joined).sum(1) / joined.sum(1).clamp(min=1)
-        return torch.cat([self.tensor(state[:, : self._own].copy()), mean], 1)
+        joined = (graph.neighbours[:, None, :, 0] >= 0).astype(np.float32)  # the others are padding
+        mean = self.tensor(joined / joined.sum(2, keepdims=True).clip(min=1)) @ self._links(graph)
+        return torch.cat([self.tensor(state[:, : self._own].copy()), mean[:, 0]], 1)
 
     def rows(self, inputs: Inputs) -> Tensor:
         graph = Graph.inside(inputs.state)
-        return torch.cat(
-            [self.tensor(inputs.rows), self._sums(self._links(graph), graph.paths)[self.tensor(inputs.mask)]], 1
-        )
+        paths = self._sums(self._links(graph), graph.paths).flatten(0, 1)
+        return torch.cat([self.tensor(inputs.rows), paths.index_select(0, self.tensor(np.flatnonzero(inputs.mask)))], 1)
+
+
+@jit
+def _length(lists: Array, row: int, index: int) -> int:
+    length = 0
+    while length < lists.shape[2] and lists[row, index, length] >= 0:
+        length += 1
+    return length
+
+
+@jit
+def _incidence(lists: Array, links: int, mean: bool) -> Array:
+    matrix = np.zeros((*lists.shape[:2], links), np.float32)
+    for row, index in np.ndindex(lists.shape[:2]):
+        length = _length(lists, row, index)
+        for place in range(length):
+            matrix[row, index, int(lists[row, index, place])] += 1 / length if mean else 1
+    return matrix
+
+
+@jit
+def _memberships(lists: Array, links: int, mean: bool) -> tuple[Array, Array, Array]:
+    """For each entry of each list: its link and its list, both numbered through the batch, and its weight."""
+    count = 0
+    for row, index in np.ndindex(lists.shape[:2]):
+        count += _length(lists, row, index)
+    members, owners, weights = np.empty(count, np.int64), np.empty(count, np.int64), np.empty((count, 1), np.float32)
+    for row, index in np.ndindex(lists.shape[:2]):
+        length = _length(lists, row, index)
+        for place in range(length):
+            count -= 1
+            members[count], owners[count] = row * links + int(lists[row, index, place]), row * lists.shape[1] + index
+            weights[count] = 1 / length if mean else 1
+    return members, owners, weights
 
 
 def build_reader(encoder: Encoder, settings: Any) -> Reader:
-    automatic = Cnn if encoder.image else Gnn if encoder.links else Reader
-    kinds = {"auto": automatic, "cnn": Cnn, "lstm": Lstm, "attention": Attention, "gnn": Gnn}
+    if encoder.links:
+        return Gnn(encoder, settings.link_width, settings.rounds)
+    kinds = {"auto": Cnn if encoder.image else Reader, "cnn": Cnn, "lstm": Lstm, "attention": Attention}
     return kinds.get(settings.network, Reader)(encoder)

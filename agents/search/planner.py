@@ -39,6 +39,7 @@ class Planning(TrainedPolicy):
     def attach(self, scenario: Scenario, batch: Batch, episodes: Episodes) -> None:
         copies = scenario.batch(COPIES, episodes)
         assert isinstance(batch, Kernel) and isinstance(copies, Kernel)
+        self.prior.attach(scenario, copies, episodes)
         self.real, self.copies, self.discount_rate = batch, copies, scenario.discount_rate or 0.0
 
     def future_keys(self, rows: Array, count: int) -> Array:

@@ -37,8 +37,8 @@ def bdcl(seen: Fields) -> Array:
 @batched
 def scarcity(
     seen: Fields,
-    need: float = setting(1.0, "The extra worth of a channel to a cell that has few", ge=0),
-    own: float = setting(0.5, "The worth, in cells, of keeping to the pattern of fixed assignment", ge=0),
+    need: float = setting(12.0, "The extra worth of a channel to a cell that has few", ge=0),
+    own: float = setting(1.0, "The worth, in cells, of keeping to the pattern of fixed assignment", ge=0),
 ) -> Array:
     """Like maxavail, but busy and short cells count more, own channels are preferred, and hand-offs are foreseen."""
     supply = seen.change_supply - need * seen.change_scarcity_mild

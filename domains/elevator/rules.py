@@ -9,7 +9,7 @@ from rlapps import Array, Fields, batched, setting, squash
 from .car_view import GAIN_SCALE, NO_CALL
 from .lookahead import action_costs
 
-PARK = setting(0.5, "How high an empty car that no call needs rises, as a share of the building", ge=0, le=1)
+PARK = setting(0.6, "How high an empty car that no call needs rises, as a share of the building", ge=0, le=1)
 INDIFFERENT = 0.16  # a stop_gain below this is what a stop itself costs the fleet
 
 

@@ -15,8 +15,8 @@ from .instance import Instance, Schedule
 
 SECONDS = setting(10.0, "CPU time for each instance", "seconds", gt=0, le=1_000_000)
 ITERATIONS = setting(0, "If above 0, moves to make in place of seconds; the result then repeats", ge=0)
-TENURE = setting(4, "A move may not be undone for between this many moves and twice as many", ge=1, le=1000)
-PATIENCE = setting(100_000, "Fruitless moves before the search returns to its best schedule", ge=1)
+TENURE = setting(5, "A move may not be undone for between this many moves and twice as many", ge=1, le=1000)
+PATIENCE = setting(20_000, "Fruitless moves before the search returns to its best schedule", ge=1)
 SLICE = 2_000_000  # operations retimed between looks at the clock
 
 

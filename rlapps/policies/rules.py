@@ -30,7 +30,7 @@ def batched(function: Function) -> Function:
 class Fields:
     """What a rule sees: `seen.duration` or `seen["duration"]` for each named field, `seen.action_mask`, the
     Gymnasium observation as `seen.raw`, and the scenario's `seen.settings`. A rule that its domain declares
-    `privileged` also has `seen.simulator`."""
+    `privileged` also has `seen.simulator`, and its `seen.rows` there."""
 
     def __init__(self, policy: "RulePolicy", observation: Observation, rows: Any) -> None:
         self._policy, self._observation, self._rows = policy, observation, rows
@@ -54,6 +54,8 @@ class Fields:
             return self._policy.problem
         if name == "simulator" and self._policy.batch:
             return self._policy.batch.simulator(self._rows)
+        if name == "rows" and self._policy.batch:
+            return self._rows
         if name == "raw":
             return self._policy.spaces.to_gymnasium(self._observation)
         if name in self._policy._keyed:

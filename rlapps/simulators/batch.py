@@ -66,7 +66,15 @@ class Batch(ABC):
 
     def measure(self, row: int) -> Mapping[str, float]:
         """The domain's metrics for the episode that has ended in this row."""
-        return {}
+        if type(self).measure_rows is Batch.measure_rows:
+            return {}
+        return {name: float(values[0]) for name, values in self.measure_rows(np.array([row])).items()}
+
+    def measure_rows(self, rows: Array) -> Mapping[str, Array]:
+        """The same for several rows, NaN where one has no value. Where episodes are short, write this instead."""
+        measured = [self.measure(row) for row in rows.tolist()]
+        names = dict.fromkeys(name for values in measured for name in values)
+        return {name: np.array([values.get(name, np.nan) for values in measured], float) for name in names}
 
     def tables(self, row: int) -> Mapping[str, Mapping[str, Any]]:
         """The domain's own records of that episode (a schedule, say), each as columns by name."""

@@ -1,5 +1,6 @@
 """What a policy sees and what it may do, in the one form that simulators, rules and learners share."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,6 +35,8 @@ class Spaces(BaseModel):
     columns: tuple[str, ...] = ()
     link_columns: tuple[str, ...] = ()  # of a graph
     hidden: tuple[str, ...] = ()  # true state, in numbers of about 1, that only a critic sees while it trains
+    shape: tuple[int, ...] = ()  # of the context, where it is not a plain vector
+    pixels: bool = False  # it is a picture, with values from 0 to 255
     choices: int = 0
     masked: bool = False
     levels: tuple[int, ...] = ()  # where each field is a whole number from 0: how many values it can take
@@ -60,22 +63,26 @@ class Spaces(BaseModel):
         """See one vector, set a vector of controls."""
         return cls(context=tuple(fields), low=tuple(low), high=tuple(high))
 
+    def shaped(self, shape: Sequence[int], pixels: bool = False) -> "Spaces":
+        """The context is a table, a grid or a picture. A picture needs no names."""
+        return self.model_copy(update={"shape": tuple(shape), "pixels": pixels})
+
     def with_hidden(self, fields: Sequence[str]) -> "Spaces":
         return self.model_copy(update={"hidden": tuple(fields)})
 
     @property
     def width(self) -> int:
-        return len(self.context)
+        return math.prod(self.shape) if self.shape else len(self.context)
 
     @property
     def image(self) -> tuple[int, ...]:
         """The shape of the picture that the context holds, if it is one."""
-        return ()
+        return self.shape if self.pixels else ()
 
     @property
     def table(self) -> tuple[int, ...]:
         """The shape of the context, if it is a table with a row for each of several like things."""
-        return ()
+        return self.shape if len(self.shape) == 2 and not self.pixels else ()
 
     @property
     def form(self) -> str:
@@ -114,8 +121,10 @@ class Spaces(BaseModel):
         def box(*shape: int) -> gymnasium.spaces.Box:
             return gymnasium.spaces.Box(-LARGEST, LARGEST, shape, np.float32)
 
+        if self.pixels:
+            return gymnasium.spaces.Box(0, 255, self.shape, np.uint8)
         if not self.masked:
-            return box(self.width)
+            return box(*self.shape or [self.width])
         parts: dict[str, gymnasium.Space[Any]] = {"action_mask": gymnasium.spaces.MultiBinary(self.choices)}
         if self.columns:
             parts["candidates"] = box(self.choices, len(self.columns))
@@ -131,6 +140,8 @@ class Spaces(BaseModel):
     def to_gymnasium(self, observation: Observation) -> Any:
         """A fresh copy in the form of `observation_space`, for one row or for a batch."""
         context, candidates, mask = observation
+        if self.shape:
+            return context.reshape(*context.shape[:-1], *self.shape).astype(np.uint8 if self.pixels else np.float32)
         if not self.masked:
             return context.copy()
         parts = {"action_mask": mask.view(np.int8).copy()}

@@ -167,8 +167,9 @@ def _policy_record(scenario: Scenario, trials: list[Trial]) -> PolicyRecord:
         record.sees, record.remark = PRIVILEGES.get(learner.needs, ""), learner.remark
     elif choice.kind == "rule":
         record.sees = scenario.domain.privileged.get(choice.name, "")
-    else:
-        record.sees = PRIVILEGES.get(choice.kind, "")
+    elif choice.kind in ("solver", "bound"):
+        record.remark = scenario.domain.solvers[choice.name].remark
+        record.sees = "" if record.remark else PRIVILEGES[choice.kind]
     if choice.kind == "solver" and "seconds" in choice.settings and not choice.settings.get("iterations"):
         record.remark = "stops by the clock, so its results do not repeat exactly"
     return record

@@ -178,7 +178,7 @@ def _reference(request: Request, scenario: Scenario, choices: dict[str, Choice])
     left_out = [name for name in contenders if name not in choices]
     rivals = [label for label, choice in choices.items() if choice.kind != "bound"]
     if not rivals or (named is not None and label_of(named) not in rivals):
-        raise InputError("A bound knows the future, so it cannot be the reference. Name a policy beside it.")
+        raise InputError("A bound plays by easier rules, so it cannot be the reference. Name a policy beside it.")
     if named is not None:
         return label_of(named), left_out
     if left_out or (not contenders and "random" not in choices):
