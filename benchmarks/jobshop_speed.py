@@ -55,7 +55,7 @@ def ours(file: Path, size: int | None) -> float:
 
 with tempfile.TemporaryDirectory() as folder:
     for instance in (taillard()[0], taillard()[40], taillard()[70]):
-        file, shape = Path(folder, instance.name), instance.routes.shape
+        file, shape = Path(folder, instance.name), instance.routes.shape[:2]
         pairs = np.stack([instance.routes, instance.durations], axis=2).reshape(shape[0], -1)
         np.savetxt(file, pairs, "%d", header=f"{shape[0]} {shape[1]}", comments="")
         # Larger batches of large shops fall out of the processor's cache.

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from .settings import setting as setting
     from .simulators.batch import Batch as Batch
     from .simulators.compiler import jit as jit
+    from .simulators.compiler import lean_jit as lean_jit
     from .simulators.compiler import record_type as record_type
     from .simulators.compiler import squash as squash
     from .simulators.finite import FiniteKernel as FiniteKernel
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from .user_tables import Table as Table
     from .user_tables import is_table as is_table
     from .user_tables import read_table as read_table
+    from .watching import watch as watch
 
 _MODULES = {
     "api": ["compare", "evaluate", "train"],
@@ -74,7 +76,7 @@ _MODULES = {
     "scenario": ["Scenario"],
     "settings": ["Settings", "setting"],
     "simulators.batch": ["Batch"],
-    "simulators.compiler": ["jit", "record_type", "squash"],
+    "simulators.compiler": ["jit", "lean_jit", "record_type", "squash"],
     "simulators.finite": ["FiniteKernel", "FiniteModel"],
     "simulators.graph_spaces": ["Graph", "GraphSpaces"],
     "simulators.kernel": ["Kernel"],
@@ -83,6 +85,7 @@ _MODULES = {
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "studies.tuning": ["tune"],
     "user_graphs": ["node_positions", "read_graph"],
+    "watching": ["watch"],
     "user_tables": ["Table", "is_table", "read_table"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}

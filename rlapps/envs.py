@@ -15,12 +15,15 @@ from .simulators.gym_spaces import GymSpaces
 from .simulators.randomness import SPLITS, Episodes, Split, episode_keys, root_key
 from .simulators.spaces import Array
 
+RENDERING: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 5}
+
 
 class Dealer:
     """Owns a batch, and hands each of its rows one episode after another."""
 
     def __init__(self, name: str | Path, size: int, split: Split | None, settings: dict[str, Any]) -> None:
         scenario = load_scenario(name, settings)
+        self._domain = scenario.domain
         self.split = split or scenario.domain.default_split(scenario.settings)
         if self.split not in SPLITS:
             raise unknown("split", self.split, SPLITS)
@@ -48,13 +51,27 @@ class Dealer:
             numbers %= self._cycle
         self.batch.reset(rows, Episodes(self.split, numbers, episode_keys(self._roots[rows], numbers)))
 
+    def render(self, row: int) -> Array:
+        from .frames import frame  # matplotlib is slow to import
+
+        return frame(self._domain, self.batch, row)
+
+
+def _checked(render_mode: str | None) -> str | None:
+    if render_mode not in (None, *RENDERING["render_modes"]):
+        raise unknown("render_mode", str(render_mode), RENDERING["render_modes"])
+    return render_mode
+
 
 class Env(gymnasium.Env[Any, Any]):
     """A batch of one. `info` has `action_mask`, `elapsed` and `illegal_action`, and at the end the domain's metrics."""
 
+    metadata = RENDERING
+
     def __init__(
-        self, scenario: str | Path, split: Split | None = None, render_mode: None = None, **settings: Any
+        self, scenario: str | Path, split: Split | None = None, render_mode: str | None = None, **settings: Any
     ) -> None:
+        self.render_mode = _checked(render_mode)
         self._dealer = Dealer(scenario, 1, split, settings)
         self.batch = self._dealer.batch
         self.spaces = self.batch.spaces
@@ -87,6 +104,9 @@ class Env(gymnasium.Env[Any, Any]):
             info |= {name: value for name, value in self.batch.measure(0).items() if not np.isnan(value)}
         return observation, reward, terminated, truncated, info
 
+    def render(self) -> Any:
+        return self._dealer.render(0) if self.render_mode else None
+
     def action_masks(self) -> Array:
         return self._view.mask.copy()
 
@@ -99,7 +119,7 @@ class Env(gymnasium.Env[Any, Any]):
 class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     """`num_envs` episodes in one call. Like Gymnasium's own, it resets a row in the step after its ending."""
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    metadata = RENDERING | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -107,11 +127,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         split: Split | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: None = None,
+        render_mode: str | None = None,
         **settings: Any,
     ) -> None:
         if num_envs < 1:
             raise InputError(f"num_envs must be at least 1, not {num_envs}.")
+        self.render_mode = _checked(render_mode)
         self._dealer = Dealer(scenario, num_envs, split, settings)
         self.batch, self.num_envs = self._dealer.batch, num_envs
         self.spaces = self.batch.spaces
@@ -120,7 +141,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._mode = AutoresetMode(autoreset_mode)
-        self.metadata = {"autoreset_mode": self._mode}
+        self.metadata = RENDERING | {"autoreset_mode": self._mode}
         self._actions = self.spaces.blank_actions(num_envs)
         self._everyone = np.ones(num_envs, np.bool_)
         self._started = False
@@ -159,6 +180,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             self._dealer.deal(restarting)
         observation, info = self._observe(info)
         return observation, batch.reward.copy(), batch.terminated.copy(), batch.truncated.copy(), info
+
+    def render(self) -> Any:
+        return tuple(map(self._dealer.render, range(self.num_envs))) if self.render_mode else None
 
     def action_masks(self) -> Array:
         return self.batch.observation.mask.copy()

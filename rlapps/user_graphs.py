@@ -15,8 +15,8 @@ from .user_tables import is_table, read_table
 
 MAX_GRAPH_MB = 16
 EDGE_COLUMNS = {
-    "source": ("from", "src", "u", "a", "node1", "node a", "cell", "cell1", "cell a", "origin"),
-    "target": ("to", "dst", "v", "b", "node2", "node b", "neighbour", "neighbor", "cell2", "cell b", "destination"),
+    "source": ("from", "src", "node1", "node a", "cell", "cell1", "cell a", "origin"),
+    "target": ("to", "dst", "node2", "node b", "neighbour", "neighbor", "cell2", "cell b", "destination"),
     "capacity": ("bandwidth",),
 }
 

@@ -4,7 +4,7 @@ from rlapps import Domain, Metric
 
 from . import rules
 from .model import CellularNetwork
-from .picture import blocking_map
+from .picture import blocking_map, live_map
 from .settings import ChannelSettings
 
 DOMAIN = Domain(
@@ -23,4 +23,6 @@ DOMAIN = Domain(
     },
     notes=lambda settings: settings.grid.notes,
     picture=blocking_map,
+    frame=live_map,
+    clip=lambda settings: (settings.warm_up, settings.call_minutes),
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, lean_jit
 
 from .grid import Grid
 
@@ -70,7 +70,7 @@ def empty_spectrum(grid: Grid, channels: int) -> Array:
     return spectrum
 
 
-@jit
+@lean_jit
 def _add_cell(
     totals: Array, first: int, sign: float, weights: Array, cell: int, usable: int, once: int, calls: int
 ) -> None:
@@ -86,7 +86,7 @@ def _add_cell(
     totals[first + 9] += demand * calls * POWERS[usable, 2]
 
 
-@jit
+@lean_jit
 def _add_effect(
     totals: Array, first: int, spectrum: Array, reach: Array, weights: Array, cell: int, channel: int, change: int
 ) -> None:
@@ -107,7 +107,7 @@ def _add_effect(
     totals[first + OWN_CALLS] += change * spectrum[OWNED, cell, channel]
 
 
-@jit
+@lean_jit
 def _add_users(spectrum: Array, cell: int, channel: int, change: int) -> None:
     before = spectrum[USERS, cell, channel]
     after = spectrum[USERS, cell, channel] = before + change
@@ -116,7 +116,7 @@ def _add_users(spectrum: Array, cell: int, channel: int, change: int) -> None:
     spectrum[NEXT_DOOR, cell, -1] += int(after == 1) - int(before == 1)
 
 
-@jit
+@lean_jit
 def occupy(spectrum: Array, reach: Array, weights: Array, totals: Array, cell: int, channel: int, change: int) -> None:
     _add_effect(totals, 0, spectrum, reach, weights, cell, channel, change)
     spectrum[BUSY, cell, channel] += change
@@ -126,7 +126,7 @@ def occupy(spectrum: Array, reach: Array, weights: Array, totals: Array, cell: i
             _add_users(spectrum, other, channel, change)
 
 
-@jit
+@lean_jit
 def switch(spectrum: Array, reach: Array, weights: Array, totals: Array, channel: int, change: int) -> None:
     """An unused channel fails (`change` is 1) or comes back (-1). With 0, the totals are only worked out anew."""
     totals[:6] = totals[7:CALLS] = 0
@@ -144,7 +144,7 @@ def switch(spectrum: Array, reach: Array, weights: Array, totals: Array, channel
         )
 
 
-@jit
+@lean_jit
 def describe(
     spectrum: Array, reach: Array, weights: Array, totals: Array, cell: int, hung_up: int, moving_to: int,
     context: Array, candidates: Array, mask: Array,

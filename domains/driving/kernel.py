@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, jit, lean_jit
 
 from .roads import LANE_WIDTH, STRAIGHT_ON
 from .tasks import FASTER, HIGHWAY, IDLE, INTERSECTION, LEFT, MERGE, RIGHT, SLOWER, WARM_UP, add, populate, score, spawn
@@ -26,7 +26,7 @@ def targets_after(manoeuvre: int, task: Any, ego: Any, road: Any) -> tuple[float
     return speed, lane
 
 
-@jit
+@lean_jit
 def _run(
     task: Any, trip: Any, cars: Array, order: Array, roads: Array, routes: Array, styles: Array, paths: Array
 ) -> None:
@@ -66,6 +66,7 @@ def start(rows: Array, keys: Array, starts: Array, world: Any, trips: Array, all
         else:
             populate(task, trip, keys[row], cars, order, roads)
         sort(cars, order, trip.count)
+        find_crashes(cars, order, trip.count, task.kind == HIGHWAY, task.among_traffic, task.dt)
         if task.kind == INTERSECTION:
             for _ in range(round(WARM_UP / (task.dt * task.substeps))):
                 _run(task, trip, cars, order, roads, routes, styles, paths)

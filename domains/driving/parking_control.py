@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlapps import Array, Fields, batched, jit, setting
+from rlapps import Array, Fields, batched, jit, lean_jit, setting
 
 from .parking import HALF_LENGTH, HALF_WIDTH
 from .vehicles import CONTROL_ACCELERATION, CONTROL_STEERING, LENGTH, VEHICLE, move, put, slip_of
@@ -27,7 +27,7 @@ def ilqr(
     return _first_controls(states, np.hstack([seen.goal_x, seen.goal_y]).astype(float), stages, iterations, effort)
 
 
-@jit
+@lean_jit
 def _stage(point: Array, goal: Array, effort: float, weight: float, car: Array, out: Array) -> float:
     """From a state and controls, writes the next state and then the cost's terms there. Returns the cost."""
     model = car[0]
@@ -51,7 +51,7 @@ def _weight(stage: int, stages: int) -> float:
     return 0.15 + 0.85 * ((stage + 1) / stages) ** 3
 
 
-@jit
+@lean_jit
 def _roll_out(
     plan: Array, gains: Array, step: float, goal: Array, effort: float, car: Array, out: Array, trial: Array
 ) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, jit, lean_jit
 
 from .kernel import targets_after
 from .roads import LANE_WIDTH, STRAIGHT_ON
@@ -20,7 +20,7 @@ IMAGE_SHAPE, PIXEL_LENGTH, PIXEL_WIDTH = (48, 48, 3), 1.6, 0.8  # road, vehicles
 SPEED_CHOICES, LANE_CHOICES = (SLOWER, IDLE, FASTER), (LEFT, IDLE, RIGHT)
 
 
-@jit
+@lean_jit
 def nearest(task: Any, count: int, cars: Array, seen: Array, distances: Array) -> int:
     """Fills `seen` with the nearest vehicles; returns how many. On a straight road, those well behind are unseen."""
     ego, found = cars[0], 0
@@ -62,7 +62,7 @@ def kinematics(rows: Array, world: Any, trips: Array, all_cars: Array, out: Arra
                 out[row, place, 5], out[row, place, 6] = car.cos, car.sin
 
 
-@jit
+@lean_jit
 def _foresee(
     car: Any,
     roads: Array,

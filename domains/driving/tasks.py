@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, normal, record_type, uniform
+from rlapps import Array, jit, lean_jit, normal, record_type, uniform
 
 from .roads import LANE_WIDTH, RAMP_END, STRAIGHT_ON
 from .traffic import AGGRESSIVE, CAUTIOUS, NORMAL
@@ -38,7 +38,7 @@ def _between(low: float, high: float, key: Any, source: int, index: int) -> floa
     return low + (high - low) * uniform(key, source, index)
 
 
-@jit
+@lean_jit
 def add(
     trip: Any,
     cars: Array,
@@ -70,7 +70,7 @@ def _give_character(car: Any, task: Any, key: Any, number: int) -> None:
     car.style = AGGRESSIVE if draw < task.aggressive else CAUTIOUS if draw < task.aggressive + task.cautious else NORMAL
 
 
-@jit
+@lean_jit
 def populate(task: Any, trip: Any, key: Any, cars: Array, order: Array, roads: Array) -> None:
     """Vehicle 0 is the ego."""
     if task.kind == HIGHWAY:
@@ -120,7 +120,7 @@ def populate(task: Any, trip: Any, key: Any, cars: Array, order: Array, roads: A
         cars[0].target_speed = 8
 
 
-@jit
+@lean_jit
 def spawn(task: Any, trip: Any, key: Any, cars: Array, order: Array, roads: Array, along: float) -> None:
     """One attempt to bring a vehicle to the intersection."""
     number, trip.spawned = trip.spawned, trip.spawned + 1
@@ -136,7 +136,7 @@ def spawn(task: Any, trip: Any, key: Any, cars: Array, order: Array, roads: Arra
         )
 
 
-@jit
+@lean_jit
 def score(task: Any, trip: Any, cars: Array, roads: Array, manoeuvre: int) -> tuple[float, bool]:
     """A decision's reward, and whether the episode ends."""
     ego, road = cars[0], roads[cars[0].road]

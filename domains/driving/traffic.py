@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, record_type
+from rlapps import Array, lean_jit, record_type
 
 from .roads import LANE_WIDTH, NOWHERE
 from .vehicles import DIAGONAL, away_from_zero, clip, collide, locate, move, onward, pose, project, separation, steer
@@ -37,7 +37,7 @@ def styles(spacing: float, acceleration: float, braking: float) -> Array:
     )
 
 
-@jit
+@lean_jit
 def sort(cars: Array, order: Array, count: int) -> None:
     """By insertion, which is linear when little has changed."""
     for rank in range(count):
@@ -49,7 +49,7 @@ def sort(cars: Array, order: Array, count: int) -> None:
         order[place], car.rank = index, place
 
 
-@jit
+@lean_jit
 def neighbour(cars: Array, order: Array, count: int, car: Any, lane: int, direction: int) -> int:
     """The nearest on the car's road and in this lane, ahead (1) or behind (-1)."""
     rank = car.rank + direction
@@ -60,7 +60,7 @@ def neighbour(cars: Array, order: Array, count: int, car: Any, lane: int, direct
     return NOBODY
 
 
-@jit
+@lean_jit
 def leader(
     cars: Array, order: Array, count: int, roads: Array, routes: Array, car: Any, lane: int
 ) -> tuple[int, float]:
@@ -92,13 +92,13 @@ def leader(
     return NOBODY, 0.0
 
 
-@jit
+@lean_jit
 def desired_gap(car: Any, ahead: Any, style: Any) -> float:
     closing = car.speed - ahead.speed * (car.cos * ahead.cos + car.sin * ahead.sin)
     return style.spacing + car.speed * (style.headway + closing / (2 * math.sqrt(style.acceleration * style.braking)))
 
 
-@jit
+@lean_jit
 def free_acceleration(car: Any, road: Any, style: Any, exponent: float) -> float:
     if car.yielding:
         return -MOST_ACCELERATION
@@ -110,7 +110,7 @@ def free_acceleration(car: Any, road: Any, style: Any, exponent: float) -> float
     )
 
 
-@jit
+@lean_jit
 def braking_for(car: Any, cars: Array, ahead: int, distance: float, style: Any) -> float:
     """What the vehicle ahead takes off the free acceleration."""
     return (
@@ -120,7 +120,7 @@ def braking_for(car: Any, cars: Array, ahead: int, distance: float, style: Any) 
     )
 
 
-@jit
+@lean_jit
 def follow(
     cars: Array, order: Array, count: int, roads: Array, routes: Array, car: Any, style: Any, lane: int
 ) -> float:
@@ -133,7 +133,7 @@ def follow(
     return clip(free_acceleration(car, roads[car.road], style, car.exponent) - braking, MOST_ACCELERATION)
 
 
-@jit
+@lean_jit
 def choose_lane(cars: Array, order: Array, count: int, roads: Array, routes: Array, index: int, style: Any) -> int:
     """MOBIL. If both sides would do, the right wins. Where its route needs a lane, a driver only moves towards that."""
     car, chosen = cars[index], cars[index].lane
@@ -167,7 +167,7 @@ def choose_lane(cars: Array, order: Array, count: int, roads: Array, routes: Arr
     return chosen
 
 
-@jit
+@lean_jit
 def _crowded_out(cars: Array, order: Array, count: int, car: Any, style: Any) -> bool:
     """Somebody close ahead is changing into the same lane."""
     for rank in range(car.rank + 1, min(count, car.rank + MOST_SCANNED)):
@@ -181,7 +181,7 @@ def _crowded_out(cars: Array, order: Array, count: int, car: Any, style: Any) ->
     return False
 
 
-@jit
+@lean_jit
 def give_way(cars: Array, count: int, roads: Array, routes: Array, paths: Array) -> None:
     """Sets who yields, of each pair on different roads whose routes would meet at their present speeds."""
     for index in range(count):
@@ -211,7 +211,7 @@ def give_way(cars: Array, count: int, roads: Array, routes: Array, paths: Array)
                     break
 
 
-@jit
+@lean_jit
 def _meet(paths: Array, one: int, glance: int, other: int, other_glance: int, margin: float) -> bool:
     dx, dy = (
         paths[other, other_glance, 0] - paths[one, glance, 0],
@@ -229,7 +229,7 @@ def _meet(paths: Array, one: int, glance: int, other: int, other_glance: int, ma
     )
 
 
-@jit
+@lean_jit
 def _blocks(paths: Array, one: int, other: int) -> bool:
     for glance in range(GLANCES):  # noqa: SIM110  (Numba has no generator expressions)
         if _meet(paths, one, 0, other, glance, 0.0):
@@ -237,7 +237,7 @@ def _blocks(paths: Array, one: int, other: int) -> bool:
     return False
 
 
-@jit
+@lean_jit
 def drive(
     cars: Array, order: Array, count: int, roads: Array, routes: Array, all_styles: Array, first: int, dt: float
 ) -> None:
@@ -261,7 +261,7 @@ def drive(
     sort(cars, order, count)
 
 
-@jit
+@lean_jit
 def find_crashes(cars: Array, order: Array, count: int, one_road: bool, among_traffic: bool, dt: float) -> None:
     """On one road, only near neighbours in the order can meet."""
     reach = DIAGONAL + 100 * dt if one_road else np.inf

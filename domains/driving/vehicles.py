@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, record_type
+from rlapps import Array, jit, lean_jit, record_type
 
 from .roads import LANE_WIDTH, NOWHERE
 
@@ -112,7 +112,7 @@ def nearest_lane(road: Any, lateral: float) -> int:
     return min(max(math.ceil(lateral / LANE_WIDTH - 0.5), 0), road.lanes - 1)
 
 
-@jit
+@lean_jit
 def locate(vehicle: Any, roads: Array, routes: Array) -> None:
     """Finds its place on its road, or on the next of its route."""
     road = roads[vehicle.road]
@@ -126,7 +126,7 @@ def locate(vehicle: Any, roads: Array, routes: Array) -> None:
     vehicle.lane = nearest_lane(road, vehicle.lateral)
 
 
-@jit
+@lean_jit
 def onward(
     roads: Array, routes: Array, road: int, along: float, lateral: float, destination: int, distance: float
 ) -> tuple[int, float, float]:

@@ -6,7 +6,7 @@ from rlapps import Domain, Metric
 
 from . import rules
 from .assignment import CallAssignment
-from .picture import time_space_diagram
+from .picture import shafts, time_space_diagram
 from .settings import AssignmentSettings, DownPeakSettings
 from .stopping import StopOrContinue
 
@@ -32,6 +32,8 @@ STOP_OR_CONTINUE = Domain(
         * bool(settings.traffic.days)
     ),
     picture=time_space_diagram,
+    frame=shafts,
+    clip=lambda settings: (1200, 120),  # the first peak of the down-peak hour
 )
 ASSIGNMENT = replace(
     STOP_OR_CONTINUE,

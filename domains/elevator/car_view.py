@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlapps import Array, jit, squash
+from rlapps import Array, jit, lean_jit, squash
 
 from .layout import (
     ANSWERED,
@@ -78,7 +78,7 @@ LONG = 60.0  # the time that stands for never
 RIVAL_TIME, OTHERS, DEALT = (FIELDS.index(name) for name in ("rival_time", "empty_above", "oldest_call"))
 
 
-@jit
+@lean_jit
 def _time_to(car: int, floor: int, now: float, cars: Array, halls: Array, timings: Array) -> float:
     """Roughly when a car could collect at a floor, if it stops for half of the down calls that it passes loaded."""
     at, heading, load = int(cars[car, FLOOR]), int(cars[car, HEADING]), cars[car, LOAD]
@@ -103,7 +103,7 @@ def _time_to(car: int, floor: int, now: float, cars: Array, halls: Array, timing
     return time + abs(floor - at) * timings[FLOOR_TIME]
 
 
-@jit
+@lean_jit
 def _deal(way: int, me: int, count: int, calls: Array, cars: Array, halls: Array, context: Array) -> None:
     """`calls` has a row for each call, from the lowest: its floor, its age, and each car's time to it."""
     here, heading, top = int(cars[me, FLOOR]), cars[me, HEADING], halls.shape[2] - 1

@@ -1,9 +1,11 @@
-"""A time-space diagram."""
+"""A time-space diagram, and the shafts at one moment."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+
+from .layout import HALTED, QUEUE
 
 WINDOW = 300  # seconds
 
@@ -18,4 +20,26 @@ def time_space_diagram(axes: Any, tables: Mapping[str, Any]) -> None:
         axes.plot(path.time / 60, path.floor, linewidth=1.2)
     axes.set_xlim(first / 60, (first + WINDOW) / 60)
     axes.set(xlabel="Minutes (the busiest five); a line for each car, and grey where people wait", ylabel="Floor")
+    axes.yaxis.get_major_locator().set_params(integer=True)
+
+
+def shafts(axes: Any, building: Any, row: int) -> None:
+    for car in building.cars:
+        marker = "s" if car.state[HALTED] else "^" if car.heading > 0 else "v"
+        axes.plot(
+            car.number + 1,
+            car.floor + 1,
+            marker,
+            markersize=min(20, 200 / building.settings.floors + 6),
+            color="#56B4E9",
+        )
+        axes.text(car.number + 1, car.floor + 1, car.load, ha="center", va="center")
+    waiting = building.halls[QUEUE].sum(0)
+    axes.barh(np.arange(len(waiting)) + 1, -waiting.clip(max=20) / 10, color="#E69F00")
+    for floor in np.flatnonzero(waiting):
+        axes.text(0.05, floor + 1, int(waiting[floor]), va="center")
+    axes.set(
+        xlim=(-2, len(building.cars) + 0.5), ylim=(0.3, len(waiting) + 0.7), xticks=range(1, len(building.cars) + 1)
+    )
+    axes.set(xlabel="People waiting, and the cars with their loads", ylabel="Floor")
     axes.yaxis.get_major_locator().set_params(integer=True)

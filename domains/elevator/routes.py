@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, jit, lean_jit
 
 from .layout import (
     CAPACITY,
@@ -47,7 +47,7 @@ ABOARD = 2
 SWEEPS = 6  # the most round trips that are predicted
 
 
-@jit
+@lean_jit
 def predict(
     car: int, now: float, cars: Array, assigned: Array, arrivals: Array, trips: Array, timings: Array, left: Array,
     watched: tuple[int, int],
@@ -115,7 +115,7 @@ def predict(
     return waits, squares, deliveries - waits, time, stops, float(floor), collected
 
 
-@jit
+@lean_jit
 def enter(
     car: int, origin: int, destination: int, arrival: float, assigned: Array, arrivals: Array, trips: Array
 ) -> None:

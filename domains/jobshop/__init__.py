@@ -3,7 +3,7 @@
 from rlapps import Domain
 
 from . import rules
-from .picture import gantt
+from .picture import gantt, live_gantt
 from .settings import JobShopSettings, ShopSettings
 from .simulator import JobShop
 from .solvers import SOLVERS
@@ -26,4 +26,5 @@ DOMAIN = Domain(
     default_split=ShopSettings.default_split,
     notes=ShopSettings.notes,
     picture=gantt,
+    frame=live_gantt,
 )

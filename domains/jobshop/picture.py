@@ -26,3 +26,12 @@ def gantt(axes: Any, tables: Mapping[str, Any]) -> None:
     axes.set(xlabel=f"Time (the last end is at {last:,.10g}); colours tell jobs apart", ylabel="Machine")
     shown = range(0, len(machines), len(machines) // MOST_NAMES + 1)
     axes.set_yticks(shown, [str(machines[lane])[:24] for lane in shown])
+
+
+def live_gantt(axes: Any, shop: Any, row: int) -> None:
+    """What has been scheduled so far; of a dynamic shop, the latest of that."""
+    import pandas as pd
+
+    schedule = pd.DataFrame(shop.progress(row))
+    if len(schedule):
+        gantt(axes, {"schedule": schedule})

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, record_type, uniform
+from rlapps import Array, jit, lean_jit, record_type, uniform
 
 from .instance import Instance, Schedule
 
@@ -47,7 +47,7 @@ def schedule_of(nodes: Array, operations: int) -> Schedule:
     return Schedule(nodes["machine"][:operations].copy(), nodes["head"][:operations].copy())
 
 
-@jit
+@lean_jit
 def _link(nodes: Array, order: Array) -> None:
     for ring in range(len(order), len(nodes)):
         nodes[ring].before = nodes[ring].after = ring
@@ -56,7 +56,7 @@ def _link(nodes: Array, order: Array) -> None:
         _insert(nodes, node, nodes[len(order) + nodes[node].machine].before)
 
 
-@jit
+@lean_jit
 def _insert(nodes: Array, node: int, behind: int) -> None:
     nodes[node].before, nodes[node].after = behind, nodes[behind].after
     nodes[nodes[behind].after].before = node
@@ -68,12 +68,12 @@ def _end(node: Any) -> int:
     return node.head + node.duration
 
 
-@jit
+@lean_jit
 def _earliest(nodes: Array, node: Any) -> int:
     return max(node.release, _end(nodes[node.job_before]))
 
 
-@jit
+@lean_jit
 def _retime(search: Any, nodes: Array, order: Array, first: int, last: int) -> None:
     """Heads can have changed only from place `first` on, and tails only up to `last`."""
     for place in range(first, search.operations):
@@ -84,7 +84,7 @@ def _retime(search: Any, nodes: Array, order: Array, first: int, last: int) -> N
         node.tail = node.duration + max(nodes[node.job_after].tail, nodes[node.after].tail)
 
 
-@jit
+@lean_jit
 def begin(search: Any, nodes: Array, order: Array, machines: int, memory: Array) -> None:
     _retime(search, nodes, order, 0, search.operations - 1)
     search.makespan = _end(nodes[_last(search, nodes, machines, 0.0)])
@@ -92,7 +92,7 @@ def begin(search: Any, nodes: Array, order: Array, machines: int, memory: Array)
     memory[:] = LONG_AGO
 
 
-@jit
+@lean_jit
 def _last(search: Any, nodes: Array, machines: int, draw: float) -> int:
     """One of the operations that end last."""
     last, start = search.operations, int(draw * machines)
@@ -103,13 +103,13 @@ def _last(search: Any, nodes: Array, machines: int, draw: float) -> int:
     return last
 
 
-@jit
+@lean_jit
 def _slot(memory: Array, first: int, second: int) -> int:
     """Where the memory keeps when `first` was last put ahead of `second`, or taken off the machine of that node."""
     return (first * 7919 + second * 104_729 + ((first * second) >> 3)) & (len(memory) - 1)
 
 
-@jit
+@lean_jit
 def _no_path(search: Any, nodes: Array, source: int, target: int) -> bool:
     """True only if no path leads from one node to the other."""
     if source >= search.operations or target >= search.operations:
@@ -120,7 +120,7 @@ def _no_path(search: Any, nodes: Array, source: int, target: int) -> bool:
     )
 
 
-@jit
+@lean_jit
 def _add_shift(
     search: Any, nodes: Array, path: Array, source: int, target: int, memory: Array, moves: Array, heads: Array
 ) -> None:
@@ -154,7 +154,7 @@ def _add_shift(
     search.moves += 1
 
 
-@jit
+@lean_jit
 def _add_transfer(
     search: Any, nodes: Array, index: int, machine: int, duration: int, memory: Array, moves: Array
 ) -> None:
@@ -219,7 +219,7 @@ def list_moves(
                 _add_transfer(search, nodes, path[index], machine, options[1, path[index], option], memory, moves)
 
 
-@jit
+@lean_jit
 def make_move(search: Any, nodes: Array, order: Array, machines: int, memory: Array, move: Any, spare: Array) -> None:
     index, node, count = move.node, nodes[move.node], search.operations
     search.iteration += 1
@@ -242,7 +242,7 @@ def make_move(search: Any, nodes: Array, order: Array, machines: int, memory: Ar
     search.makespan = _end(nodes[_last(search, nodes, machines, 0.0)])
 
 
-@jit
+@lean_jit
 def _reorder(nodes: Array, order: Array, source: int, target: int, spare: Array) -> None:
     """A new arc runs against the order: what lies between its ends and follows its target goes behind its source."""
     first, last = nodes[target].place, nodes[source].place

@@ -59,8 +59,13 @@ class JobShop(StaticShop):
     def schedule(self, row: int) -> Schedule:
         instance = self.instance(row)
         machines = instance.routes[instance.present][:, 0]
-        dispatched, starts = self.log[row, : len(machines)].T
-        return Schedule(machines, starts[np.argsort(dispatched, kind="stable")])
+        dispatched, times = self.log[row, : self.shops[row].scheduled].T
+        done, starts = (
+            np.arange(instance.present.shape[1]) < self.state[2]["position"][row, : instance.jobs, None],
+            np.full(len(machines), -1),
+        )
+        starts[done[instance.present]] = times[np.argsort(dispatched, kind="stable")]
+        return Schedule(machines, starts)
 
     def measure(self, row: int) -> dict[str, float]:
         tested = self.instance(row) if self.split == "test" else None

@@ -21,7 +21,11 @@ class StaticShop(Kernel):
 
     @abstractmethod
     def schedule(self, row: int) -> Schedule:
-        """Once the row's episode has ended."""
+        """An operation that is not scheduled yet starts at -1."""
+
+    def progress(self, row: int) -> dict[str, Array]:
+        table = self.tables(row)["schedule"]
+        return {name: column[table["start"] >= 0] for name, column in table.items()}
 
     def measure(self, row: int) -> dict[str, float]:
         return self.instance(row).metrics(self.schedule(row))

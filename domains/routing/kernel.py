@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, record_type, uniform
+from rlapps import Array, jit, lean_jit, record_type, uniform
 
 from .paths import shortest_paths
 
@@ -85,7 +85,7 @@ def find_paths(
         shortest_paths(own, arcs[network.first_arc :], pairs[at, 0], pairs[at, 1], network.hops, paths[row])
 
 
-@jit
+@lean_jit
 def allocate(row: int, rank: int, size: float, paths: Array, residual: Array) -> None:
     for hop in range(paths.shape[2]):
         if paths[row, rank, hop] < 0:
@@ -93,7 +93,7 @@ def allocate(row: int, rank: int, size: float, paths: Array, residual: Array) ->
         residual[row, paths[row, rank, hop]] -= size
 
 
-@jit
+@lean_jit
 def describe(
     row: int, number: int, network: Any, size: float, unit: float, links: Array, residual: Array, paths: Array,
     slots: Array, context: Array, candidates: Array, mask: Array,

@@ -5,10 +5,10 @@ This is Yen's algorithm (1971). NetworkX's own is a hundred times slower, and do
 
 import numpy as np
 
-from rlapps import Array, jit
+from rlapps import Array, jit, lean_jit
 
 
-@jit
+@lean_jit
 def _complete(
     starts: Array, arcs: Array, path: Array, spur: int, target: int, banned: Array, distance: Array, queue: Array
 ) -> int:
@@ -36,7 +36,7 @@ def _complete(
     return spur + nearest + 1
 
 
-@jit
+@lean_jit
 def _precedes(nodes: Array, hops: Array, one: int, other: int) -> bool:
     if hops[one] != hops[other]:
         return hops[one] < hops[other]

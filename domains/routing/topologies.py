@@ -62,11 +62,13 @@ def from_file(path: Path, capacity: float, sizes: tuple[float, ...]) -> Any:
             f"{path} is past the limits of {MOST_NODES:,} nodes, {MOST_LINKS:,} links, and {MOST_NEIGHBOURS:,} for "
             "links x the most links that touch one."
         )
+    thin = sum(0 < size < max(sizes) for size in totals.values())
     parts = nx.number_connected_components(graph)
     done = {
         f"{len(loops)} self-loops were dropped.": loops,
         f"{len(records) - len(totals)} parallel links were added to their twins.": len(records) > len(totals),
         f"{len(totals) - len(graph.edges)} links of no capacity were dropped.": len(totals) > len(graph.edges),
+        f"{thin} links are too thin for the largest demand.": thin,
         f"It has {parts} components, and demands stay within one.": parts > 1,
         f"Pairs are drawn in proportion to its {len(graph.graph['demands'])} demands.": graph.graph["demands"],
     }

@@ -117,14 +117,23 @@ class Maze(FiniteKernel):
         return {"path": path, "map": cells | {"kind": self.grid[cells["row"], cells["column"]]}}
 
 
+def _draw(axes: Any, grid: Array, rows: Any, columns: Any, marker: str) -> None:
+    colours = np.array([[245, 245, 245], [70, 70, 70], [86, 180, 233], [240, 200, 0], [213, 94, 0]], np.uint8)
+    axes.imshow(colours[grid])
+    axes.plot(columns, rows, color="black", marker=marker)
+    axes.set(xticks=[], yticks=[], xlabel="Start: blue. Treasure: yellow. Walls: grey. Cliffs: orange.")
+
+
 def draw_path(axes: Any, tables: Mapping[str, Any]) -> None:
     cells, path = tables["map"], tables["path"]
-    colours = np.array([[245, 245, 245], [70, 70, 70], [86, 180, 233], [240, 200, 0], [213, 94, 0]], np.uint8)
     grid = np.zeros((cells.row.max() + 1, cells.column.max() + 1), int)
     grid[cells.row, cells.column] = cells.kind
-    axes.imshow(colours[grid])
-    axes.plot(path.column, path.row, color="black", marker="." if len(path) < 200 else "")
-    axes.set(xticks=[], yticks=[], xlabel="Start: blue. Treasure: yellow. Walls: grey. Cliffs: orange.")
+    _draw(axes, grid, path.row, path.column, "." if len(path) < 200 else "")
+
+
+def draw_agent(axes: Any, maze: Maze, row: int) -> None:
+    rows, columns = maze.observation.context[row]
+    _draw(axes, maze.grid, rows, columns, "o")
 
 
 @batched
@@ -142,4 +151,5 @@ DOMAIN = Domain(
     rules={"shortest-path": shortest_path},
     privileged={"shortest-path": "the map"},
     picture=draw_path,
+    frame=draw_agent,
 )

@@ -105,6 +105,26 @@ def report(
 
 
 @app.command()
+def watch(
+    scenario: Scenario, policies: Policies = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="The GIF file (NAME.gif).")] = None,
+    settings: Sets = None, episode: Annotated[int | None, Option(help="The test episode to show (0).")] = None,
+    worst: Annotated[bool, Option("--worst", help="Show the first policy's worst test episode.")] = False,
+    episodes: Annotated[int | None, Option(help="Test episodes among which to find the worst.")] = None,
+    start: Annotated[float | None, Option(help="The simulated time at which the film starts.")] = None,
+    duration: Annotated[float | None, Option(help="The simulated time that it covers.")] = None,
+    frames: Annotated[int, Option(help="The most frames.")] = 60, seed: Seed = None, allow_pickle: AllowPickle = False,
+) -> None:  # fmt: skip
+    """Film a test episode, with policies side by side in the same world."""
+    options = dict(locals())
+    from .. import watching
+    from ..settings import assignments
+
+    options["settings"] = assignments(settings or ())
+    print(f"Wrote {watching.watch(**options)}")
+
+
+@app.command()
 def new(name: str, kind: Annotated[str, Option(metavar="simpy|kernel|gymnasium|learner")] = "simpy") -> None:
     """Write an installable plugin package in ./NAME."""
     from ..scaffold import new_plugin

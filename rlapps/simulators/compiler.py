@@ -11,7 +11,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
 
 
-def jit(function: Function) -> Function:
+def jit(function: Function, **options: Any) -> Function:
     """Compiles a function and caches it on disk.
 
     The cache notices edits to the function's own file only, so keep a kernel and its helpers in one file.
@@ -19,9 +19,14 @@ def jit(function: Function) -> Function:
     # Numba names the cache by file, yet a cached function imports its module by name: keep one cache for each name.
     function.__qualname__ = f"{function.__module__}.{function.__qualname__}"
     try:
-        return cast(Function, numba.njit(function, cache=True, **OPTIONS))
+        return cast(Function, numba.njit(function, cache=True, **OPTIONS, **options))
     except RuntimeError:  # no folder is writable, or the function has no file
-        return cast(Function, numba.njit(function, **OPTIONS))
+        return cast(Function, numba.njit(function, **OPTIONS, **options))
+
+
+def lean_jit(function: Function) -> Function:
+    """`jit` for a helper that makes and returns no array. It counts no references, which can halve an inner loop."""
+    return jit(function, _nrt=False)
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:

@@ -1,5 +1,6 @@
 """Plain Gymnasium envs as a batch."""
 
+import contextlib
 import weakref
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ..errors import JobError
+from ..errors import InputError, JobError
 from .batch import Batch
 from .finite import FiniteKernel, FiniteModel
 from .gym_spaces import GymSpaces
@@ -24,6 +25,20 @@ class GymSimulator:
         """`make` takes the settings as keywords."""
         self._make = make
         self._models: dict[str, tuple[Spaces, FiniteModel | None]] = {}
+
+    def rendering(self, settings: Any) -> "GymSimulator":
+        """The same env with `render_mode="rgb_array"`, if it has that mode and what it draws with is installed."""
+
+        def make(**keywords: Any) -> Env:
+            return self._make(**keywords | {"render_mode": "rgb_array"})
+
+        try:
+            with contextlib.closing(make(**dict(settings))) as env:
+                env.reset(seed=0)
+                picture: Any = env.render()
+            return GymSimulator(make) if np.ndim(picture) == 3 else self
+        except (TypeError, InputError, NotImplementedError, gymnasium.error.Error):
+            return self
 
     def batch(self, settings: Any, size: int, episodes: Episodes) -> Batch:
         """A toy-text env trains in its compiled model, which is far faster, and is tested as it is."""

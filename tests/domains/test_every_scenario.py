@@ -13,35 +13,55 @@ import rlapps
 from rlapps.api import prepare
 from rlapps.plugins import scenario_files
 
-pytestmark = pytest.mark.parametrize("name", list(scenario_files()))
-SHORT = {"channels/7x7": {"training_minutes": 0.3}, "jobshop/taillard": {"jobs": 8, "machines": 4}}
-SHORT |= {f"textbook/{name}": {"pulls": 30} for name in ("bandit", "drifting-bandit", "contextual-bandit")}
-SHORT |= {"textbook/maze": {"horizon": 60}, "textbook/cliff": {"horizon": 60}}
+every_scenario = pytest.mark.parametrize("name", list(scenario_files()))
+SHORT_FAMILIES = {
+    "channels": {"training_minutes": 0.3, "minutes": 5, "warm_up": 5},
+    "elevator": {"load": 0.05},
+    "jobshop": {"jobs": 8, "machines": 4},
+    "jobshop/dynamic": {"machines": 3, "jobs": 200, "warm_up": 20, "training_jobs": 30},
+    "jobshop/repair": {"jobs": 8, "machines": 4, "moves": 30},
+    "routing/dynamic": {"warm_up": 1, "duration": 3},
+    "textbook/maze": {"horizon": 60},
+    "textbook/cliff": {"horizon": 60},
+    **{f"textbook/{name}": {"pulls": 30} for name in ("bandit", "drifting-bandit", "contextual-bandit")},
+}
+SHORT = {name: SHORT_FAMILIES.get(name, SHORT_FAMILIES.get(name.partition("/")[0], {})) for name in scenario_files()}
+# `check` starts three processes, so it runs on each simulator's fullest scenario and not on its plainer twins.
+PLAINER = {
+    "channels": ["7x7", "line", "uneven"],
+    "driving": ["highway", "merge"],
+    "elevator": ["down-peak", "down-peak-2up", "up-peak"],
+    "routing": ["geant2", "gbn", "failures", "zoo"],
+}
+CHECKED = {"channels": {"training_minutes": 5}, "elevator": {"load": 0.3}}
 
 
 def env_id(name):
     return f"rlapps:rlapps/{name.replace('/', '-')}-v0"
 
 
+@every_scenario
 def test_gymnasiums_and_sb3s_checkers(name):
     with warnings.catch_warnings():
         warnings.simplefilter("error", UserWarning)
         warnings.filterwarnings("ignore", ".*(unconventional shape|symmetric and normalized)")
-        check_env(gymnasium.make(env_id(name)).unwrapped)
-        sb3_check_env(rlapps.make(name))
+        check_env(gymnasium.make(env_id(name), **SHORT[name]).unwrapped, skip_render_check=True)
+        sb3_check_env(rlapps.make(name, **SHORT[name]))
 
 
+@pytest.mark.parametrize(
+    "name", [name for name in SHORT if name.split("/")[1] not in PLAINER.get(name.split("/")[0], ())]
+)
 def test_our_own_checks(name):
     """Repeatability, the same outside events under two policies, and the rest."""
-    report = rlapps.check(
-        name, {"minutes": 5, "warm_up": 5, "training_minutes": 5} if "channels" in name else SHORT.get(name)
-    )
+    report = rlapps.check(name, SHORT[name] | CHECKED.get(name.partition("/")[0], {}))
     assert not report.failures
 
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@every_scenario
 def test_the_vector_env_equals_single_envs(name, mode):
-    settings = SHORT.get(name, {})
+    settings = SHORT[name]
     ours = gymnasium.make_vec(env_id(name), 3, autoreset_mode=mode, **settings)
     singles = SyncVectorEnv([lambda: rlapps.make(name, **settings)] * 3, autoreset_mode=mode)
     assert data_equivalence(ours.reset(seed=[4, 5, 6])[0], singles.reset(seed=[4, 5, 6])[0], exact=True)
@@ -56,11 +76,13 @@ def test_the_vector_env_equals_single_envs(name, mode):
         endings += (mine[2] | mine[3]).sum()
 
 
+@every_scenario
 def test_its_line_up_fits(name):
     (contest,) = prepare("compare", name, None, {})[1]
     assert contest.scenario.spec.learner in contest.trials
 
 
+@every_scenario
 def test_masks_agree_and_observations_are_fresh(name):
     env = rlapps.make(name)
     first, info = env.reset(seed=1)
@@ -69,3 +91,12 @@ def test_masks_agree_and_observations_are_fresh(name):
         assert np.array_equal(info["action_mask"], first["action_mask"])
     env.step(env.action_space.sample())
     assert data_equivalence(first, rlapps.make(name).reset(seed=1)[0], exact=True)
+
+
+@every_scenario
+def test_it_can_be_rendered(name):
+    env = gymnasium.make(env_id(name), render_mode="rgb_array", disable_env_checker=True, **SHORT[name])
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
+    picture = env.render()
+    assert picture.dtype == np.uint8 and picture.shape[2] == 3 and picture.std() > 0

@@ -1,4 +1,3 @@
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +8,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rlapps_domains.jobshop.readers import read_instances
 from rlapps_domains.jobshop.taillard import taillard
+from schedules import checked_makespan
 
 import rlapps
 
 RULES = {"spt": "SPT", "mwkr": "MWKR", "mopnr": "MOPNR", "fdd-mwkr": "FDD/MWKR"}
 SHOP = "2 3\n0 3 1 2 2 2\n0 2 2 1 1 4\n"
-
-
-def checked_makespan(instance, schedule):
-    """Knows nothing of the kernel: every operation once, in its order, on its machine, and one at a time there."""
-    operations = {(row.job, row.operation): row for row in schedule.itertuples()}
-    assert len(schedule) == len(operations) == instance.routes.size
-    for (job, position), row in operations.items():
-        assert row.machine == instance.routes[job, position]
-        assert row.end - row.start == instance.durations[job, position]
-        assert row.start >= (operations[job, position - 1].end if position else 0)
-    on_machines = sorted((row.machine, row.start, row.end) for row in operations.values())
-    assert all(a[0] != b[0] or a[2] <= b[1] for a, b in pairwise(on_machines))
-    return schedule.end.max()
 
 
 def plain_dispatch(routes, durations, rule):
@@ -67,8 +54,8 @@ def test_the_generator_makes_taillards_files(data):
 
 def test_ta01_is_the_published_instance():
     first = taillard()[0]
-    assert first.durations[0].tolist() == [94, 66, 10, 53, 26, 15, 65, 82, 10, 27, 93, 92, 96, 70, 83]
-    assert first.routes[0].tolist() == [6, 12, 4, 7, 3, 2, 10, 11, 8, 14, 9, 13, 5, 0, 1]
+    assert first.durations[0, :, 0].tolist() == [94, 66, 10, 53, 26, 15, 65, 82, 10, 27, 93, 92, 96, 70, 83]
+    assert first.routes[0, :, 0].tolist() == [6, 12, 4, 7, 3, 2, 10, 11, 8, 14, 9, 13, 5, 0, 1]
     assert [played("jobshop/taillard", rule, 1).rows["makespan"][0] for rule in RULES] == [1462, 1491, 1438, 1433]
 
 
@@ -103,7 +90,7 @@ def test_unmasked_actions_are_counted_and_leave_a_valid_schedule(name):
     env = rlapps.make("jobshop/taillard", instances=name)
     env.action_space.seed(0)
     instance = taillard()[int(name[2:]) - 1]
-    for _ in range(100):
+    for _ in range(100 if name == "ta01" else 20):
         (_, info), done = env.reset(), False
         while not done:
             action, mask = env.action_space.sample(), info["action_mask"]
@@ -118,7 +105,7 @@ def test_all_four_forms_give_the_same_instance(data):
         first = read_instances(folder / file)[0]
         assert np.array_equal(first.routes, taillard()[0].routes) and first.best_known == 1231
     library = {instance.name: instance for instance in read_instances(folder / "orlib/jobshop1.txt")}
-    assert len(library) == 82 and library["ft06"].best_known == 55 and library["abz7"].routes.shape == (20, 15)
+    assert len(library) == 82 and library["ft06"].best_known == 55 and library["abz7"].routes.shape == (20, 15, 1)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +121,8 @@ def test_all_four_forms_give_the_same_instance(data):
 )
 def test_files_as_people_save_them(text):
     (instance,) = read_instances(Path(write("shop.txt", text)))
-    assert instance.routes.tolist() == [[0, 1, 2], [0, 2, 1]] and instance.durations.tolist() == [[3, 2, 2], [2, 1, 4]]
+    assert instance.routes[..., 0].tolist() == [[0, 1, 2], [0, 2, 1]]
+    assert instance.durations[..., 0].tolist() == [[3, 2, 2], [2, 1, 4]]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """The dynamic job shop: jobs keep arriving, each with a due date, and machines may break down."""
 
+import math
+
 from rlapps import Domain, Metric
 
-from ..picture import gantt
+from ..picture import gantt, live_gantt
 from ..settings import ShopSettings
 from . import rules
 from .model import DynamicShop
@@ -21,4 +23,6 @@ DOMAIN = Domain(
     default_split=ShopSettings.default_split,
     notes=ShopSettings.notes,
     picture=gantt,
+    frame=live_gantt,
+    clip=lambda settings: (0, math.inf) if settings.file else (2000, 1000),
 )

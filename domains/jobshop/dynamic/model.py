@@ -156,17 +156,23 @@ class DynamicShop(SimPyModel):
             "late": (lateness > 1e-9).mean(),
         }
 
+    def _schedule(self, shown: Array) -> dict[str, Array]:
+        job, position = shown.nonzero()
+        names = self.instance.orders.names[job] if self.instance and self.instance.orders else job
+        where = {"job": names, "operation": position, "machine": self.names[self.routes[shown]]}
+        return where | {"start": self.starts[shown], "end": self.ends[shown]}
+
+    def progress(self, row: int) -> dict[str, Array]:
+        return self._schedule(self.ends > self.env.now - PICTURED_JOBS * self.unit)
+
     def tables(self) -> dict[str, dict[str, Array]]:
         """The whole schedule of an instance; of a random shop, the first scored jobs'."""
         shown = self.routes >= 0
         if not self.instance:
             shown[: self.scored.start] = shown[min(self.scored.start + PICTURED_JOBS, self.scored.stop) :] = False
-        job, position = shown.nonzero()
-        names = self.instance.orders.names[job] if self.instance and self.instance.orders else job
-        schedule = {"job": names, "operation": position, "machine": self.names[self.routes[shown]]}
         stops = [(machine, *stop) for machine, calendar in enumerate(self.calendars) for stop in calendar.past]
         machine, start, end = np.array(stops).reshape(-1, 3).T
         return {
-            "schedule": schedule | {"start": self.starts[shown], "end": self.ends[shown]},
+            "schedule": self._schedule(shown),
             "downtime": {"machine": self.names[machine.astype(int)], "start": start, "end": end},
         }

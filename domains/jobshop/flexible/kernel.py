@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Array, jit, record_type, squash
+from rlapps import Array, jit, lean_jit, record_type, squash
 
 from ..kernel import NEVER
 
@@ -74,6 +74,7 @@ def start(
                 option.machine, option.duration = routes[index, job.length, count], durations[index, job.length, count]
                 count += 1
             operation.options, operation.mean = count, durations[index, job.length].sum() / count
+            operation.machine, operation.start = routes[index, job.length, 0], -1
             job.left, job.length = job.left + operation.mean, job.length + 1
         shop.operations += job.length
     candidates[row], mask[row] = 0, False
@@ -116,7 +117,7 @@ def advance(
         status[row].reward = (before - shop.makespan) / shop.unit
 
 
-@jit
+@lean_jit
 def _schedule(
     index: int, choice: int, shop: Any, jobs: Array, machines: Array, operations: Array, options: Array
 ) -> None:
@@ -136,7 +137,7 @@ def _schedule(
     shop.scheduled, shop.makespan = shop.scheduled + 1, max(shop.makespan, job.free)
 
 
-@jit
+@lean_jit
 def _offer(shop: Any, jobs: Array, machines: Array, operations: Array, options: Array) -> None:
     now = deadline = NEVER
     for index in range(shop.jobs):
@@ -155,7 +156,7 @@ def _offer(shop: Any, jobs: Array, machines: Array, operations: Array, options: 
             shop.pairs, shop.only = shop.pairs + count, index * options.shape[2]
 
 
-@jit
+@lean_jit
 def _reprice(shop: Any, jobs: Array, machines: Array, operations: Array, options: Array, rounds: int) -> None:
     """Each round shares the remaining work out by cost, then raises the prices of machines that would end late."""
     for _ in range(rounds):
@@ -191,7 +192,7 @@ def _reprice(shop: Any, jobs: Array, machines: Array, operations: Array, options
             machine.price *= shop.machines / total
 
 
-@jit
+@lean_jit
 def _describe(
     shop: Any,
     jobs: Array,
