@@ -4,20 +4,17 @@ Choosing the actions is not timed, for either. One of our steps schedules about 
 skipped; one of JSSEnv's schedules at most one.
 """
 
-from timing import peer_python, take_turns, use_one_thread
+from timing import env_rate, peer_python, take_turns, use_one_thread
 
 use_one_thread()
 
 import subprocess
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from rlapps_domains.jobshop.taillard import taillard
-
-import rlapps
 
 PEER = """
 import sys, time, numpy as np
@@ -39,20 +36,6 @@ def peer(file: Path) -> float:
     return float(subprocess.check_output([peer_python("JSSEnv==1.1.0"), "-c", PEER, file]))
 
 
-def ours(file: Path, size: int | None) -> float:
-    env = rlapps.make_vec("jobshop/taillard", size, file=file) if size else rlapps.make("jobshop/taillard", file=file)
-    (_, info), rng, spent, steps = env.reset(seed=0), np.random.default_rng(0), 0.0, 0
-    while spent < 1:
-        action = (rng.random(info["action_mask"].shape, np.float32) + info["action_mask"]).argmax(-1)
-        started = time.perf_counter()
-        _, _, done, _, info = env.step(action)
-        if not size and done:
-            _, info = env.reset()
-        spent += time.perf_counter() - started
-        steps += info["_elapsed"].sum() if size else 1  # a row that only resets takes no step
-    return steps / spent
-
-
 with tempfile.TemporaryDirectory() as folder:
     for instance in (taillard()[0], taillard()[40], taillard()[70]):
         file, shape = Path(folder, instance.name), instance.routes.shape[:2]
@@ -62,8 +45,8 @@ with tempfile.TemporaryDirectory() as folder:
         rates = take_turns(
             {
                 "peer": partial(peer, file),
-                "single": partial(ours, file, None),
-                "vector": partial(ours, file, min(256, 6400 // shape[0])),
+                "single": partial(env_rate, "jobshop/taillard", None, file=file),
+                "vector": partial(env_rate, "jobshop/taillard", min(256, 6400 // shape[0]), file=file),
             }
         )
         ratios = ", ".join(

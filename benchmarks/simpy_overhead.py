@@ -18,7 +18,7 @@ from rlapps.scenario import load_scenario
 from rlapps.studies.worker import GC_THRESHOLD
 
 gc.set_threshold(GC_THRESHOLD)  # as in a worker, and for all alike
-EPISODES = 40  # as many as the scenario tests on
+EPISODES = 40
 SETTINGS = {"warm_up": 5, "minutes": 10}
 scenario = load_scenario("channels/7x7", SETTINGS)
 episodes = rlapps.Episodes.of("test", range(EPISODES))

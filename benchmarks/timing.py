@@ -36,3 +36,24 @@ def take_turns(contestants: Mapping[str, Callable[[], float]], rounds: int = 5) 
     """Each one's median figure. Turns alternate, so that a slow spell of the machine hits all alike."""
     figures = [{name: measure() for name, measure in contestants.items()} for _ in range(rounds)]
     return {name: median(turn[name] for turn in figures) for name in contestants}
+
+
+def env_rate(scenario: str, size: int | None, **settings: object) -> float:
+    """Steps a CPU second of a vector env, or of a single one, under random legal actions. Choosing is not timed."""
+    import numpy as np
+
+    import rlapps
+
+    env = rlapps.make_vec(scenario, size, **settings) if size else rlapps.make(scenario, **settings)
+    (_, info), rng, spent, steps = env.reset(seed=0), np.random.default_rng(0), 0.0, 0
+    env.action_space.seed(0)
+    while spent < 1:
+        mask = info.get("action_mask")
+        action = env.action_space.sample() if mask is None else (rng.random(mask.shape, np.float32) + mask).argmax(-1)
+        started = time.process_time()
+        _, _, terminated, truncated, info = env.step(action)
+        if not size and (terminated or truncated):
+            _, info = env.reset()
+        spent += time.process_time() - started
+        steps += info["_elapsed"].sum() if size else 1  # a row that only resets takes no step
+    return steps / spent

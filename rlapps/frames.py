@@ -20,7 +20,7 @@ def frame(domain: Domain, batch: Batch, row: int, title: str = "") -> Array:
     """(height, width, 3) bytes, always of the same size."""
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(6, 3.6), dpi=90)
-        axes = figure.add_axes((0.14, 0.14, 0.82, 0.75))
+        axes = figure.add_axes((0.14, 0.14, 0.82, 0.72))
         figure.suptitle(title, fontsize=10)
         if domain.frame:
             domain.frame(axes, batch.simulator(row), row)
@@ -41,7 +41,7 @@ def _observation_bars(axes: Any, batch: Batch, row: int) -> None:
     for choice in np.flatnonzero(mask)[:MOST_BARS] if spaces.columns else ():
         names += [f"{column} {choice}" for column in spaces.columns]
         values += list(candidates[choice])
-    axes.set_position((0.25, 0.14, 0.7, 0.75))
+    axes.set_position((0.25, 0.14, 0.7, 0.72))
     axes.barh(names[:MOST_BARS], values[:MOST_BARS], color="#0072B2")
     axes.invert_yaxis()
     axes.tick_params(labelsize=7)

@@ -21,7 +21,7 @@ class ChannelSettings(Settings):
     rush: float = setting(0, "How far the load swings about its mean in each scored time, as a share", ge=0, le=1)
     handoffs: float = setting(0, "The share of calls that move to an adjacent cell at their end", ge=0, le=1)
     handoff_minutes: float = setting(1, "How long such a call then lasts on average", "minutes", gt=0, le=1000)
-    drop_cost: float = setting(0.3, "The penalty for a dropped hand-off, beyond its lost minutes", "call minutes", ge=0)
+    drop_cost: float = setting(0.1, "The penalty for a dropped hand-off, beyond its lost minutes", "call minutes", ge=0)
     failures_per_hour: float = setting(0, "Failures of a channel in all cells; its calls are dropped", ge=0, le=1000)
     repair_minutes: float = setting(20, "A failure's mean length", "minutes", gt=0, le=10_000)
     warm_up: float = setting(30, "Time from the empty network until scoring starts", "minutes", ge=0, le=10_000)

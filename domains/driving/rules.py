@@ -58,10 +58,10 @@ def idm_mobil(
 @batched
 def ttc(
     seen: Fields,
-    caution: float = setting(20.0, "The cost of an imminent collision, in steps of the target speed", ge=0),
+    caution: float = setting(7.0, "The cost of an imminent collision, in steps of the target speed", ge=0),
     patience: float = setting(2.0, "The time in which that cost fades to 1 / e", "seconds", gt=0),
-    keep_right: float = setting(0.2, "The worth of a lane further right", ge=0),
-    steadiness: float = setting(0.1, "The cost of a lane change", ge=0),
+    keep_right: float = setting(0.28, "The worth of a lane further right", ge=0),
+    steadiness: float = setting(0.2, "The cost of a lane change", ge=0),
 ) -> Array:
     """The manoeuvre with the best speed and lane, less a cost that grows as its time to collision shrinks."""
     road, settings, rows = seen.simulator, seen.settings, seen.rows

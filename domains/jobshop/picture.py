@@ -10,7 +10,8 @@ def gantt(axes: Any, tables: Mapping[str, Any]) -> None:
     from matplotlib import colormaps  # only reports need it
 
     schedule = tables["schedule"]
-    (lanes, machines), (jobs, _) = schedule.machine.factorize(sort=True), schedule.job.factorize()
+    lanes, machines = schedule.machine.factorize(sort=True)
+    jobs = schedule.job.to_numpy() if schedule.job.dtype.kind == "i" else schedule.job.factorize()[0]
     first, last = schedule.start.min(), schedule.end.max()
     for lane in range(len(machines)):
         own = schedule[lanes == lane]
@@ -23,7 +24,7 @@ def gantt(axes: Any, tables: Mapping[str, Any]) -> None:
         if (row.end - row.start) / (last - first or 1) > (len(str(row.job)) + 1) / 130:
             axes.text((row.start + row.end) / 2, lane, row.job, ha="center", va="center", fontsize=7)
     axes.axvline(last, color="black", linewidth=1)
-    axes.set(xlabel=f"Time (the last end is at {last:,.10g}); colours tell jobs apart", ylabel="Machine")
+    axes.set(xlabel=f"Time (the last end is at {last:,.7g}); colours tell jobs apart", ylabel="Machine")
     shown = range(0, len(machines), len(machines) // MOST_NAMES + 1)
     axes.set_yticks(shown, [str(machines[lane])[:24] for lane in shown])
 
