@@ -16,6 +16,8 @@ from .simulators.spaces import Array
 MAX_TABLE_MB = 64
 HEADER_LINES = 50  # the header must be among the first of these
 SEPARATORS = (",", ";", "\t", "|", " ")
+DECIMAL_POINT = r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"
+DECIMAL_COMMA = r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?"
 Columns = Mapping[str, Sequence[str]]  # each column's name, with the other headings that it may have
 
 
@@ -30,6 +32,11 @@ class Table:
 
     def __contains__(self, column: str) -> bool:
         return column in self._cells and bool((self._cells[column] != "").any())
+
+    @property
+    def headings(self) -> list[str]:
+        """The known columns in the header, even if they are empty."""
+        return list(self._cells)
 
     def error(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {self._lines[row]}: {cause}.")
@@ -59,23 +66,33 @@ class Table:
         return values
 
     def _with_decimal_points(self, column: str) -> Any:
-        """A comma is the decimal mark or sets thousands apart; the column's other cells must show which."""
+        """A comma is the decimal mark or sets thousands apart. The column must show which, or else the table."""
         cells = self._cells[column]
-        if not re.search("[,'\u2019 \u00a0\u202f]", "".join(cells)):
+        if not re.search(r"[^-+.\d\n]|\.\d{3}$", "\n".join(cells), re.ASCII | re.MULTILINE):
             return cells
-        cells = cells.str.replace("(?<=\\d)['\u2019 \u00a0\u202f](?=\\d{3}(?!\\d))", "", regex=True)
-        if not (commas := cells.str.contains(",")).any():
-            return cells
-        thousands = cells.str.fullmatch(r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?")
-        decimals = cells.str.fullmatch(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?")
-        if (decimals & ~thousands & commas).any():
-            self.refuse(~decimals, column, "must be a number with a decimal comma, like the others")
+        cells = _ungrouped(cells)
+        marks = (_decimal_mark(_ungrouped(self._cells[name])) for name in self._cells if name != column)
+        mark = _decimal_mark(cells) or ("" if len(others := set(marks) - {""}) != 1 else others.pop())
+        if mark == ",":
+            self.refuse(
+                ~cells.str.fullmatch(DECIMAL_COMMA), column, "must be a number with a decimal comma, like the others"
+            )
             return cells.str.replace(".", "").str.replace(",", ".")
-        if not (thousands & ~decimals).any():
-            for row in np.flatnonzero(commas & thousands)[:1]:
-                cause = "may have a decimal comma or a thousands mark. Write it with a decimal point, or with no mark"
-                raise self.error(row, f"the {column} {cells.iloc[row]!r} {cause}")
-        return cells.where(~thousands, cells.str.replace(",", ""))
+        grouped = cells.str.contains(",") & cells.str.fullmatch(DECIMAL_POINT)
+        for row in np.flatnonzero(grouped & (not mark))[:1]:
+            cause = "may have a decimal comma or a thousands mark. Write it with a decimal point, or with no mark"
+            raise self.error(row, f"the {column} {cells.iloc[row]!r} {cause}")
+        return cells.mask(grouped, cells.str.replace(",", ""))
+
+
+def _ungrouped(cells: Any) -> Any:
+    return cells.str.normalize("NFKC").str.replace("(?<=\\d)['\u2019 ](?=\\d{3}(?!\\d))", "", regex=True)
+
+
+def _decimal_mark(cells: Any) -> str:
+    """The one that some cell must be using, if any."""
+    commas, points = cells.str.fullmatch(DECIMAL_COMMA), cells.str.fullmatch(DECIMAL_POINT)
+    return "," if (commas & ~points).any() else "." if (points & ~commas).any() else ""
 
 
 def _plain(heading: str) -> str:
@@ -133,6 +150,8 @@ def read_table(path: Path, columns: Columns, required: Sequence[str]) -> Table:
     headings = first[top].split() if separator == " " else next(csv.reader([first[top]], delimiter=separator))
     repeated = (cells[list(known)] == [headings[index].strip() for index in known]).all(axis=1)
     cells = cells[(cells != "").any(axis=1) & ~repeated]
+    if len(cells) > 1 and cells.iat[-1, 0].lower().rstrip(":") in ("total", "sum"):
+        cells = cells.iloc[:-1]
     table = Table(path, cells[list(known)].rename(columns=known), cells.index.to_numpy() + top + 2)
     if not len(table):
         raise InputError(f"{path} has no rows below its header.")

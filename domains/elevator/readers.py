@@ -18,6 +18,7 @@ COLUMNS = {
 }
 LOBBY = ("g", "l", "lobby", "ground")
 CLOCK = r"(?i)^(.*?)[ T,]*(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d+)?))? *(?:([ap])\.?m\.?)? *(?:Z|UTC|[-+]\d\d:?\d\d)?$"
+SERIAL_DATES = (36_526, 73_050)  # the years 2000 to 2099, as spreadsheets count days
 LONGEST = 7 * 24 * HOUR
 
 
@@ -30,7 +31,7 @@ def read_traffic(path: Path, floors: int) -> Traffic:
         time[days == day] -= time[days == day].min()
     for row in np.flatnonzero(time > LONGEST)[:1]:
         raise table.error(row, "this is more than the limit of a week after the first arrival")
-    if "people" in table:
+    if "people" in table.headings:
         if len(set(days)) > 1:
             raise InputError(
                 f"{path}: an arrival table (with a column people) describes one day, but this has several."
@@ -78,7 +79,12 @@ def _times(table: Table) -> tuple[Array, Array]:
         raise InputError(f"{table.path} needs a column time (seconds, or the time of day) or minute.")
     parts = table.text(column).str.extract(CLOCK)
     if parts[1].isna().iloc[0]:
-        return table.numbers(column) * (1 if column == "time" else 60), days
+        numbers = table.numbers(column)
+        if (numbers % 1).any() and np.ptp(numbers) < 366 and SERIAL_DATES[0] < numbers.min() < SERIAL_DATES[1]:
+            raise table.error(
+                0, f"{column} may be in seconds or a spreadsheet's dates. Write it from 0, or as a time of day"
+            )
+        return numbers * (1 if column == "time" else 60), days
     hour, minute, second = parts[[1, 2, 3]].fillna({3: "0"}).to_numpy(float).T
     table.refuse(~((hour < 24) & (minute < 60) & (second < 61)), column, "must be a time of day, as in the first row")
     half = parts[4].fillna("").str.lower().to_numpy(str)

@@ -52,7 +52,7 @@ def read_plan(path: Path) -> Instance:
 def _names(table: Table, column: str) -> tuple[Array, Array, tuple[str, ...]]:
     """Each row's number for its name, the names as first spelt, and a note if spellings were merged."""
     spelt = table.text(column)
-    numbers = spelt.str.casefold().factorize()[0]
+    numbers = spelt.str.normalize("NFKC").str.casefold().factorize()[0]
     names = spelt.to_numpy(str)[np.unique(numbers, return_index=True)[1]]
     merged = np.flatnonzero(spelt.to_numpy(str) != names[numbers])[:1]
     return (

@@ -91,7 +91,7 @@ def _show_details(scenario: Scenario) -> None:
     for name, solver in scenario.domain.solvers.items():
         rules.add_row(f"{name} ({'bound' if solver.bound else 'solver'})", _summary(solver.solve))
     if scenario.spec.pretrained:
-        rules.add_row("pretrained", f"A policy that was trained on {scenario.spec.pretrained}, on the full budget")
+        rules.add_row("pretrained", f"The shipped policy, trained on {scenario.spec.pretrained}")
     console().print(rules, "", _settings(scenario.domain.settings, scenario.spec.settings), "")
     lines = {
         "Metrics": [f"{heading(metric)}: {metric.better} is better" for metric in scenario.metrics],

@@ -124,6 +124,11 @@ def test_logs_as_people_save_them(text):
     assert passengers[["arrival", "origin", "destination"]].to_numpy().tolist() == [[0, 3, 1], [60, 1, 4]]
 
 
+def test_a_spreadsheets_serial_dates_are_not_taken_for_seconds():
+    with pytest.raises(rlapps.InputError, match="spreadsheet's dates"):
+        tables("elevator/lunch", "eta", file=log([(46391.3334, 3, 1), (46391.5, 1, 4)]))
+
+
 def test_each_day_of_a_log_is_one_test_episode():
     file = write("log.csv", "time,origin,destination\n2027-01-04T08:00,3,1\n2027-01-05T08:00,4,1\n")
     results = rlapps.evaluate("elevator/lunch", "eta", settings={"file": file}, progress=False)

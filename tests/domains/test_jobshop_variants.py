@@ -146,6 +146,7 @@ def test_an_interrupted_operation_resumes():
         "Week 12\n\nJob;Machine;Duration (h);Note\nA;x;1,5;rush\n;;;\nA;y;2;\nB;y;1.000;\n",
         '\ufeffDURATION\tjob\tMACHINE\r\n1.5\tA\tx\r\n2\ta\tY\r\n"1,000"\tB\ty\r\n',
         "job,step,machine,duration\nA,20,y,2\nA,10,x,1.5\njob,step,machine,duration\nB,10,y,1e3\n",
+        "job;machine;duration;due\nA;x;1,5;2.000\nA;y;2;\nB;y;1 000;\nTotal;;1003,5;\n",
         "job machine duration\nA  x  1.5\nA  y  2\nB  y  1000\n",
     ],
 )
