@@ -71,6 +71,7 @@ HIDDEN = (
     "coming_soon",
     "coming_later",
 )
+LOOKAHEAD = FIELDS[-3:]
 NO_CALL = -0.5
 OLDEST, HIGHEST, SECTOR = range(3)
 GAIN_SCALE = 200.0  # square seconds
@@ -165,17 +166,15 @@ def _describe_calls(me: int, now: float, cars: Array, halls: Array, timings: Arr
 
 @jit
 def describe_car(
-    me: int, now: float, traffic: float, cars: Array, halls: Array, timings: Array, arrival_times: Array,
-    context: Array, hidden: Array,
-) -> None:  # fmt: skip
+    me: int, now: float, traffic: float, cars: Array, halls: Array, timings: Array, context: Array, look_ahead: bool
+) -> None:
     here, top = int(cars[me, FLOOR]), halls.shape[2] - 1
-    context[:] = hidden[:] = 0
+    context[:] = 0
     context[0], context[1], context[2] = cars[me, IDLE], cars[me, HEADING] > 0, cars[me, LOAD] == 0
     context[3], context[4], context[5] = cars[me, LOAD] / timings[CAPACITY], here / top, traffic / len(cars)
     _describe_calls(me, now, cars, halls, timings, context)
     first = second = LONG
     for car in range(len(cars)):
-        hidden[6] += cars[car, LOAD] / (5 * len(cars))
         if car != me:
             time = _time_to(car, here, now, cars, halls, timings)
             first, second = min(first, time), min(second, max(first, time))
@@ -187,14 +186,22 @@ def describe_car(
             context[OTHERS + 7] += (not loaded) / (1 + abs(offset))
     context[RIVAL_TIME], context[RIVAL_TIME + 1] = first, second
     context[DEALT + 3] = (min(int(1 + (me + 0.5) * top / len(cars)), top) - here) * cars[me, HEADING]
+    if not look_ahead:
+        return
     guess, trips = guess_queues(now, traffic, halls)
     stopping, continuing = action_costs(me, now, cars, guess, trips, timings)
     context[DEALT + 4] = squash(continuing - stopping, GAIN_SCALE)
     context[DEALT + 5] = (continuing - stopping) / (continuing + stopping + GAIN_SCALE / 2)
     context[DEALT + 6] = np.sqrt(max(min(stopping, continuing), 0.0))
 
+
+@jit
+def describe_queues(me: int, now: float, cars: Array, halls: Array, arrival_times: Array, hidden: Array) -> None:
+    """What only a critic sees."""
+    here, hidden[:] = int(cars[me, FLOOR]), 0
+    hidden[6] = cars[:, LOAD].mean() / 5
     for direction in (DOWN, UP):
-        for floor in range(top + 1):
+        for floor in range(halls.shape[2]):
             side, people = 0 if floor > here else 1 if floor == here else 2, halls[QUEUE, direction, floor]
             hidden[side] += people / 5
             hidden[3 + side] += (people * now - halls[ARRIVALS, direction, floor]) / 100

@@ -8,7 +8,7 @@ import simpy
 from rlapps import Spaces
 
 from .building import Building, Car, Passenger, Process
-from .car_view import FIELDS, HIDDEN, describe_car
+from .car_view import FIELDS, HIDDEN, LOOKAHEAD, describe_car, describe_queues
 from .layout import DOWN, HEADING, IDLE, PRESSED, UP
 from .settings import DownPeakSettings
 
@@ -19,6 +19,8 @@ class StopOrContinue(Building):
     """A car must stop for its riders and, rising, for up calls. It does not reverse with riders, collect where another
     car is collecting, or stop when full. It is asked at down calls; when empty, at every floor; and when idle, whenever
     a button is pressed or a car sets off."""
+
+    costly = LOOKAHEAD
 
     @classmethod
     def describe(cls, settings: DownPeakSettings) -> Spaces:
@@ -58,11 +60,14 @@ class StopOrContinue(Building):
 
     def _ask(self, car: Car) -> simpy.Event:
         self.deciding = car
-        describe_car(
-            car.number, self.env.now, self.traffic, self.states, self.halls, self.timings, self.arrival_times,
-            self.observation.context, self.hidden,
-        )  # fmt: skip
+        self.observe_again()
         return self.decide()
+
+    def observe_again(self) -> None:
+        car, now, traffic, context = self.deciding.number, self.env.now, self.traffic, self.observation.context
+        describe_car(car, now, traffic, self.states, self.halls, self.timings, context, not self.skipping)
+        if self.split == "train":
+            describe_queues(car, now, self.states, self.halls, self.arrival_times, self.hidden)
 
     def halts(self, car: Car) -> Process:
         floor, direction = car.floor, int(car.heading > 0)

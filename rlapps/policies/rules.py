@@ -36,6 +36,10 @@ class Fields:
         self._policy, self._observation, self._rows = policy, observation, rows
 
     def __getattr__(self, name: str) -> Any:
+        policy = self._policy
+        if (batch := policy.skipping) and (name in batch.costly or name in ("context", "candidates", "raw")):
+            batch.skip_costly(False)
+            policy.skipping, self._observation = None, batch.observation.take(self._rows)
         context, candidates, mask = self._observation
         columns, fields = self._policy.columns, self._policy.fields
         if name in columns:
@@ -65,7 +69,7 @@ class Fields:
         )
 
     def __getitem__(self, key: str | int) -> Any:
-        return getattr(self, key) if isinstance(key, str) else self._observation.context[..., key]
+        return getattr(self, key) if isinstance(key, str) else self.context[..., key]
 
     def noise(self) -> Array:
         """A uniform draw for each action (or control), from the policy's own stream for this episode."""
@@ -88,6 +92,7 @@ class RulePolicy(Policy):
         self.function, self.spaces, self.settings = function, spaces, settings
         self._privileged = privileged
         self.batch: Batch | None = None
+        self.skipping: Batch | None = None  # the batch, while it leaves out its costly fields
         self.problem = problem  # the scenario's settings
         self.columns = {name: index for index, name in enumerate(spaces.columns)}
         self.fields = {name: index for index, name in enumerate(spaces.context)}
@@ -97,6 +102,8 @@ class RulePolicy(Policy):
 
     def attach(self, scenario: Any, batch: Batch, episodes: Episodes) -> None:
         self.batch = batch if self._privileged else None
+        self.skipping = batch if batch.costly and self._batched else None
+        batch.skip_costly(self.skipping is not None)
 
     def act(self, observation: Observation, rows: Array) -> Array:
         if self._batched:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ..domain import Metric
 from ..record import ScenarioRecord
 from .wording import heading
 
@@ -66,6 +67,23 @@ def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping
             axes.legend(frameon=False)
 
     return _render(draw, min(0.9 + 0.42 * len(rows), 60))
+
+
+def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> bytes:
+    """Each policy's mean and interval against a swept setting, which is the rows' column `value`."""
+    scale = 100 if metric.share else 1
+
+    def draw(axes: Any) -> None:
+        for index, (label, own) in enumerate(rows.sort_values("value", kind="stable").groupby("policy", sort=False)):
+            colour, marker = PALETTE[index % len(PALETTE)], "os^vD"[index % 5]
+            axes.plot(
+                own.value, scale * own["mean"], color=colour, marker=marker, markersize=3, label=_wrapped(str(label))
+            )
+            axes.fill_between(own.value, scale * own.low, scale * own.high, color=colour, alpha=0.2, linewidth=0)
+        axes.set(xlabel=setting, ylabel=heading(metric))
+        axes.figure.legend(frameon=False, loc="outside right upper")
+
+    return _render(draw, 3.4)
 
 
 def learning_curves(scenario: ScenarioRecord, curves: pd.DataFrame) -> bytes:

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network and no script."""
 
 import base64
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -18,7 +19,30 @@ def render(results: "Results") -> str:
     )
     environment.filters["png"] = lambda image: "data:image/png;base64," + base64.b64encode(image).decode()
     sections = [_section(results, scenario) for scenario in results.record.scenarios]
-    return environment.get_template("page.html.jinja").render(record=results.record, sections=sections, wording=wording)
+    return environment.get_template("page.html.jinja").render(
+        record=results.record, sections=sections, sweeps=_sweeps(results), wording=wording
+    )
+
+
+def _sweeps(results: "Results") -> list[tuple[str, bytes]]:
+    """A figure for each family of scenarios that differ in one numeric setting alone."""
+    families: dict[str, list[ScenarioRecord]] = defaultdict(list)
+    for scenario in results.record.scenarios:
+        families[scenario.label.partition("[")[0]].append(scenario)
+    found, summary = [], results.summary()
+    for name, (first, *others) in families.items():
+        own = first.spec["settings"]
+        varied = [key for key in own if any(other.spec["settings"].get(key) != own[key] for other in others)]
+        values = {one.label: one.spec["settings"].get(varied[0]) for one in (first, *others) if len(varied) == 1}
+        if values and all(type(value) in (int, float) for value in values.values()):
+            rows = summary[summary.scenario.isin(values) & (summary.metric == first.metrics[0].name)]
+            figure = (
+                figures.sweep_plot(varied[0], first.metrics[0], rows.assign(value=rows.scenario.map(values)))
+                if len(rows)
+                else None
+            )
+            found += [(f"{name}: {first.metrics[0].name} against {varied[0]}", figure)] if figure else []
+    return found
 
 
 def _section(results: "Results", scenario: ScenarioRecord) -> dict[str, Any]:

@@ -45,6 +45,8 @@ class Batch(ABC):
 
     model: "FiniteModel | None" = None  # where the problem is finite and known
 
+    costly: tuple[str, ...] = ()  # fields that are left out while a rule plays, until it reads one
+
     def __init__(self, spaces: Spaces, size: int) -> None:
         self.spaces = spaces
         self.size = size
@@ -83,6 +85,9 @@ class Batch(ABC):
     def series(self) -> Mapping[str, Array]:
         """Numbers about the last step, one for each row. The report draws their means against the step's number."""
         return {}
+
+    def skip_costly(self, skipping: bool) -> None:
+        """On a change to False, the live rows' observations are completed."""
 
     def simulator(self, row: int) -> Any:
         """What holds this row's true state."""

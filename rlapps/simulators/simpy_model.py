@@ -54,6 +54,8 @@ class SimPyModel:
     """
 
     horizon: float = math.inf
+    costly: tuple[str, ...] = ()  # fields that need not be written while `skipping`; then write `observe_again` too
+    skipping = False
     episode: int  # its number within the split
     hidden: Array  # to be filled before a decision, if the spaces name hidden fields
     side_by_side = 20  # in an evaluation; more would fall out of the processor's cache
@@ -102,6 +104,9 @@ class SimPyModel:
     def start(self) -> None:
         """Sets up the state and starts the processes."""
         raise NotImplementedError(f"{type(self).__name__} needs a `start` method.")
+
+    def observe_again(self) -> None:
+        """Writes the pending decision's observation anew."""
 
     def measure(self) -> Mapping[str, float]:
         """The domain's metrics, at the end of the episode. It may add a last reward, such as for unfinished work."""
@@ -182,6 +187,7 @@ class ModelBatch(Batch):
     def __init__(self, model: type[SimPyModel], settings: Any, size: int) -> None:
         super().__init__(model.describe(settings), size)
         self._model, self._settings, self._blank = model, settings, self.spaces.allocate(1).take(0)
+        self.costly, self._skipping = model.costly, False
         self.models: dict[int, SimPyModel] = {}
         self._metrics: dict[int, Mapping[str, float]] = {}
         self._runs: dict[int, Generator[None, Any, None]] = {}
@@ -191,7 +197,7 @@ class ModelBatch(Batch):
             view = self.observation.take(row)
             view.context[:], view.candidates[:], view.mask[:] = self._blank
             model = self.models[row] = self._model(self._settings, episodes.split, key, self.spaces, view)
-            model.episode, model.hidden = number, self.hidden[row]
+            model.episode, model.hidden, model.skipping = number, self.hidden[row], self._skipping
             model.start()
             self._runs[row] = model.env.decisions(model.horizon)
             next(self._runs[row], None)  # An episode with no decision at all ends in its first step.
@@ -207,6 +213,13 @@ class ModelBatch(Batch):
                     (self.truncated if model.continuing else self.terminated)[row] = True
                     self._metrics[row] = model.measure()  # first, as it may settle the last costs
                 self.reward[row], self.elapsed[row] = model._collect()
+
+    def skip_costly(self, skipping: bool) -> None:
+        self._skipping = skipping
+        for row, model in self.models.items():
+            model.skipping = skipping
+            if self.live[row] and model.env.now < model.horizon and not (skipping or model.env.finished):
+                model.observe_again()
 
     def simulator(self, row: int) -> SimPyModel:
         return self.models[row]

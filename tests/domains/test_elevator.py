@@ -80,8 +80,19 @@ def test_learners_cannot_see_how_many_wait():
     seen = []
     for people in (1, 7):
         env = rlapps.make("elevator/down-peak", file=log([(0, 5, 1)] * people))
-        seen.append((env.reset()[0], env.batch.hidden.copy()))
-    assert np.array_equal(seen[0][0], seen[1][0]) and not np.array_equal(seen[0][1], seen[1][1])
+        seen.append([env.reset()[0], *(env.step(1)[0] for _ in range(3))])
+    assert np.array_equal(*seen) and np.any(seen)
+
+
+def test_a_rule_that_first_reads_a_costly_field_in_mid_episode_gets_its_value():
+    def late(seen):
+        busy, onward = seen.traffic > 2, (seen.empty > 0) & (seen.oldest_call > 0)
+        return np.where(busy, seen.stop_gain < 0, onward) if np.any(busy) else onward
+
+    returns = []
+    for late.batched in (True, False):  # only a batched rule is spared the costly fields
+        returns.append(played("elevator/down-peak", late, 2, load=0.5).rows["return"])
+    assert np.array_equal(*returns)
 
 
 @settings(max_examples=30)
