@@ -1,4 +1,4 @@
-"""What stopping and continuing would each cost if nobody else arrived, compiled; in the spirit of Bao et al.'s ESA."""
+"""What stopping and continuing would each cost if nobody else arrived, compiled; in the spirit of the rule ESA."""
 
 import numpy as np
 
