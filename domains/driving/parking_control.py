@@ -20,7 +20,7 @@ def ilqr(
     seen: Fields,
     stages: int = setting(12, "The plan's length, in stages of 0.4 s", ge=2, le=200),
     iterations: int = setting(8, "Improvements of each of four first guesses", ge=1, le=1000),
-    effort: float = setting(0.3, "The weight of the controls in the cost", gt=0),
+    effort: float = setting(0.15, "The weight of the controls in the cost", gt=0),
 ) -> Array:
     """Iterative LQR towards the bay, minding the walls but not parked cars."""
     states = np.hstack([seen.x, seen.y, np.arctan2(seen.sin, seen.cos), seen.speed]).astype(float)

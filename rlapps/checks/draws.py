@@ -6,6 +6,7 @@ This runs in a process where Numba is switched off, so that a kernel's draws can
 import contextlib
 import random
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,10 +20,11 @@ import numpy as np
 from ..policies.choice import choose
 from ..scenario import Scenario, ScenarioSpec
 from ..simulators import randomness
+from ..simulators.batch import Batch
 from ..simulators.randomness import Episodes
 from .trace import random_play, trace
 
-STEPS = 300
+STEPS, SECONDS = 300, 0.5  # the most of each play; a kernel can be very slow with Numba off
 Draws = dict[Any, dict[int, tuple[str, bytes]]]  # stream -> index -> (place in the code, the stream's state after it)
 
 
@@ -63,7 +65,12 @@ def _play(scenario: Scenario, episode: Episodes, variant: int | str | None) -> D
         elif variant:
             begin = policy.begin
             policy.begin = lambda keys: begin(keys + np.uint64(variant))  # type: ignore[method-assign]
-        trace(batch, episode, STEPS, policy)
+        deadline = time.process_time() + SECONDS
+
+        def stop_late(batch: Batch, row: int) -> None:
+            batch.live[row] &= time.process_time() < deadline
+
+        trace(batch, episode, STEPS, policy, stop_late)
     return draws
 
 

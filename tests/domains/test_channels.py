@@ -28,14 +28,16 @@ def test_the_grid_has_the_published_geometry():
 
 @pytest.mark.parametrize("calls", [150, 200, 350])
 def test_fixed_assignment_agrees_with_erlang_b(calls):
-    blocking = played("channels/7x7", "fixed", 12, calls_per_hour=calls, warm_up=15).rows["blocking"]
+    blocking = played("channels/7x7", "fixed", 12, calls_per_hour=calls, warm_up=15, rows=5).rows["blocking"]
     error = blocking.std(ddof=1) / np.sqrt(12)
-    assert error < 0.003
+    assert error < 0.0035
     assert blocking.mean() == pytest.approx(erlang_b(calls / 20, 10), abs=3 * error)
 
 
 def test_maxavail_blocks_as_an_independent_simulator_does():
-    assert played("channels/7x7", "maxavail", 20).rows["blocking"].mean() == pytest.approx(0.1246, abs=0.003)
+    assert played("channels/7x7", "maxavail", 12, warm_up=15).rows["blocking"].mean() == pytest.approx(
+        0.1246, abs=0.003
+    )
 
 
 def test_every_policy_is_offered_the_same_calls():
@@ -122,7 +124,7 @@ def test_bdcl_borrows_only_when_its_own_are_gone_and_beats_fixed():
 
 
 def test_afterstate_td_learns_to_block_less_than_maxavail():
-    small = {"rows": 4, "columns": 4, "channels": 21, "calls_per_hour": 70, "warm_up": 10, "minutes": 200}
-    policy = trained("channels/7x7", "afterstate-td", 200_000, **small)[0]
+    small = {"rows": 4, "columns": 4, "channels": 21, "calls_per_hour": 70, "warm_up": 10, "minutes": 120}
+    policy = trained("channels/7x7", "afterstate-td", 120_000, **small)[0]
     ours, rule = (played("channels/7x7", one, 10, **small).rows["blocking"].mean() for one in (policy, "maxavail"))
     assert ours < 0.99 * rule

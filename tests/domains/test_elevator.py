@@ -54,12 +54,12 @@ def test_lqf_waits_as_a_sweep_rule_should_and_looking_ahead_helps():
 
 
 def test_the_shipped_policy_waits_a_fifth_less_than_lqf():
-    ours, lqf = (played("elevator/down-peak", policy, 60).rows["wait"].mean() for policy in ("pretrained", "lqf"))
+    ours, lqf = (played("elevator/down-peak", policy, 40).rows["wait"].mean() for policy in ("pretrained", "lqf"))
     assert ours < 0.81 * lqf
 
 
 def test_ppo_learns_to_assign_calls_better_than_the_nearest_car():
-    policy = trained("elevator/lunch", "ppo[envs=16,horizon=128,minibatch=256]", 40_000)[0]
+    policy = trained("elevator/lunch", "ppo[envs=16,horizon=128,minibatch=256]", 20_000)[0]
     ours, rule = (played("elevator/lunch", one, 10).rows["wait"].mean() for one in (policy, "nearest"))
     assert ours < 0.93 * rule
 

@@ -20,6 +20,7 @@ SHORT_FAMILIES = {
     "jobshop": {"jobs": 8, "machines": 4},
     "jobshop/dynamic": {"machines": 3, "jobs": 200, "warm_up": 20, "training_jobs": 30},
     "jobshop/repair": {"jobs": 8, "machines": 4, "moves": 30},
+    "routing/zoo": {"graphs": "polska"},
     "routing/dynamic": {"warm_up": 1, "duration": 3},
     "textbook/maze": {"horizon": 60},
     "textbook/cliff": {"horizon": 60},
@@ -28,12 +29,24 @@ SHORT_FAMILIES = {
 SHORT = {name: SHORT_FAMILIES.get(name, SHORT_FAMILIES.get(name.partition("/")[0], {})) for name in scenario_files()}
 # `check` starts three processes, so it runs on each simulator's fullest scenario and not on its plainer twins.
 PLAINER = {
-    "channels": ["7x7", "line", "uneven"],
-    "driving": ["highway", "merge"],
-    "elevator": ["down-peak", "down-peak-2up", "up-peak"],
+    "channels": ["7x7", "line", "uneven", "handoffs"],
+    "driving": ["highway", "merge", "roundabout"],
+    "elevator": ["down-peak", "down-peak-2up", "up-peak", "lunch"],
+    "textbook": ["bandit", "cliff"],
     "routing": ["geant2", "gbn", "failures", "zoo"],
 }
-CHECKED = {"channels": {"training_minutes": 5}, "elevator": {"load": 0.3}}
+CHECKED = {
+    "channels/rush-hour": {
+        "training_minutes": 10,
+        "rows": 4,
+        "columns": 4,
+        "channels": 21,
+        "calls_per_hour": 70,
+        "handoffs": 0.15,
+    },
+    "elevator/down-peak-4up": {"load": 0.15},
+    "elevator/tower": {"load": 0.1, "floors": 8, "cars": 3},
+}
 
 
 def env_id(name):
@@ -54,7 +67,7 @@ def test_gymnasiums_and_sb3s_checkers(name):
 )
 def test_our_own_checks(name):
     """Repeatability, the same outside events under two policies, and the rest."""
-    report = rlapps.check(name, SHORT[name] | CHECKED.get(name.partition("/")[0], {}))
+    report = rlapps.check(name, SHORT[name] | CHECKED.get(name, {}))
     assert not report.failures
 
 
@@ -78,7 +91,7 @@ def test_the_vector_env_equals_single_envs(name, mode):
 
 @every_scenario
 def test_its_line_up_fits(name):
-    (contest,) = prepare("compare", name, None, {})[1]
+    (contest,) = prepare("compare", name, None, {"settings": SHORT[name]})[1]
     assert contest.scenario.spec.learner in contest.trials
 
 

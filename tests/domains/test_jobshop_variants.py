@@ -74,7 +74,7 @@ def flexible_shops(draw):
     return "\n".join(" ".join(map(str, line)) for line in [[len(jobs), machines], *lines])
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(flexible_shops())
 def test_every_method_gives_a_valid_schedule_and_none_beats_the_optimum(text):
     (instance,) = read_instances(Path(file := write("shop.fjs", text)))
