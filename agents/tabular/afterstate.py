@@ -49,7 +49,7 @@ class AfterstatePolicy(TrainedPolicy):
 class AfterstateSettings(DiscountSettings):
     envs: int = setting(20, "Episodes played side by side", ge=1, le=4096)
     trace_decay: float = setting(0.0, "Lambda", ge=0, le=1)
-    memory: float = setting(0.8, "The weight that earlier steps keep after each update", ge=0, lt=1)
+    memory: float = setting(0.88, "The weight that earlier steps keep after each update", ge=0, lt=1)
     epsilon: float = setting(0.0, "The chance of a random action in training", ge=0, le=1)
 
 

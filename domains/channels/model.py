@@ -10,7 +10,19 @@ import simpy
 from rlapps import Array, SimPyModel, Spaces
 
 from .settings import ChannelSettings
-from .spectrum import COLUMNS, CONTEXT, HANDED_OFF, NEW_CALL, NOWHERE, TOTALS, describe, empty_spectrum, occupy, switch
+from .spectrum import (
+    COLUMNS,
+    CONTEXT,
+    HANDED_OFF,
+    NEW_CALL,
+    NOWHERE,
+    TOTALS,
+    add_cells,
+    describe,
+    empty_spectrum,
+    occupy,
+    switch,
+)
 
 BLOCK = 1024  # calls drawn at a time
 DROPPED = -1
@@ -41,7 +53,7 @@ class CellularNetwork(SimPyModel):
         neighbours = (grid.reach >= 0).sum(1)
         weights = np.column_stack([settings.demand, neighbours / neighbours.max()])
         self.network = empty_spectrum(grid, settings.channels), grid.reach, weights, np.zeros(len(TOTALS))
-        switch(*self.network, 0, 0)
+        add_cells(*self.network)
         self.calls: dict[tuple[int, int], Call] = {}
         self.offered, self.blocked = [0] * len(weights), [0] * len(weights)
         self.dropped = 0

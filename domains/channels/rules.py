@@ -38,8 +38,8 @@ def bdcl(seen: Fields) -> Array:
 def scarcity(
     seen: Fields,
     need: float = setting(12.0, "The extra worth of a channel to a cell that has few", ge=0),
-    own: float = setting(1.0, "The worth, in cells, of keeping to the pattern of fixed assignment", ge=0),
+    own: float = setting(0.8, "The worth, in cells, of keeping to the pattern of fixed assignment", ge=0),
 ) -> Array:
     """Like maxavail, but busy and short cells count more, own channels are preferred, and hand-offs are foreseen."""
     supply = seen.change_supply - need * seen.change_scarcity_mild
-    return supply + own * seen.change_own_calls - 100 * seen.change_handoff_stuck - 1000 * seen.refuse
+    return supply + own * (seen.own_taken - seen.own_freed) - 100 * seen.change_handoff_stuck - 1000 * seen.refuse

@@ -12,7 +12,7 @@ TOTALS = (
     "supply",  # usable channels, by demand
     "starved",  # cells with none, by demand
     "scarcity_steep",  # 0.5 to the power of a cell's usable channels, by demand
-    "scarcity_mild",  # the same with 0.8
+    "scarcity_mild",  # the same with 0.8, less PATTERN for each call on a channel that its cell owns
     "central_scarcity",  # with 0.65, also weighted by the cell's neighbours
     "shut_once",  # pairs of a cell and a channel that just one call shuts out
     "shut_twice",
@@ -20,7 +20,6 @@ TOTALS = (
     "urgent_relief",  # where it has none
     "short_calls",  # calls in cells that are short of channels
     "calls",
-    "own_calls",  # on a channel that the cell owns
     "handoff_due",  # a hand-off follows this departure
     "handoff_stuck",  # and would find no channel
     "handoff_refused",
@@ -45,7 +44,10 @@ COLUMNS = (
 )
 CONTEXT = ("departure", "usable_channels", "calls_here", "calls_per_cell", *TOTALS)
 REFUSE, OWN, TAKING, FREEING, HUNG_UP, LENDER, CHANGES = 0, 1, 2, 7, 12, 13, 14
-FIRST_TOTAL, CALLS, OWN_CALLS, HANDOFF = 4, 10, 11, 12
+FIRST_TOTAL, MILD, CALLS, HANDOFF = 4, 3, 10, 11
+# Keeping to the fixed pattern packs channels well. As a total of its own, its worth is lost in the noise of TD, and a
+# learner that gets the sign wrong blocks more than maxavail.
+PATTERN = 1 / 60
 NEW_CALL, HANDED_OFF = -1, -2  # in place of the channel that was hung up
 NOWHERE = -1
 FAILED = 1000  # a failed channel counts as this many users
@@ -104,7 +106,7 @@ def _add_effect(
             usable, once = usable + int(after == 0) - int(before == 0), once + int(after == 1) - int(before == 1)
             _add_cell(totals, first, 1.0, weights, other, usable, once, calls + change * (index == 0))
     totals[first + CALLS] += change
-    totals[first + OWN_CALLS] += change * spectrum[OWNED, cell, channel]
+    totals[first + MILD] -= PATTERN * change * spectrum[OWNED, cell, channel]
 
 
 @lean_jit
@@ -128,20 +130,32 @@ def occupy(spectrum: Array, reach: Array, weights: Array, totals: Array, cell: i
 
 @lean_jit
 def switch(spectrum: Array, reach: Array, weights: Array, totals: Array, channel: int, change: int) -> None:
-    """An unused channel fails (`change` is 1) or comes back (-1). With 0, the totals are only worked out anew."""
-    totals[:6] = totals[7:CALLS] = 0
+    """An unused channel fails (`change` is 1) or comes back (-1)."""
     for cell in range(len(reach)):
+        _add_as_it_is(totals, -1.0, spectrum, weights, cell)
         _add_users(spectrum, cell, channel, change * FAILED)
-        _add_cell(
-            totals,
-            0,
-            1.0,
-            weights,
-            cell,
-            spectrum[USERS, cell, -1],
-            spectrum[NEXT_DOOR, cell, -1],
-            spectrum[BUSY, cell, -1],
-        )
+        _add_as_it_is(totals, 1.0, spectrum, weights, cell)
+
+
+@lean_jit
+def add_cells(spectrum: Array, reach: Array, weights: Array, totals: Array) -> None:
+    """Sums an empty network's totals."""
+    for cell in range(len(reach)):
+        _add_as_it_is(totals, 1.0, spectrum, weights, cell)
+
+
+@lean_jit
+def _add_as_it_is(totals: Array, sign: float, spectrum: Array, weights: Array, cell: int) -> None:
+    _add_cell(
+        totals,
+        0,
+        sign,
+        weights,
+        cell,
+        spectrum[USERS, cell, -1],
+        spectrum[NEXT_DOOR, cell, -1],
+        spectrum[BUSY, cell, -1],
+    )
 
 
 @lean_jit

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rlapps_domains.channels.grid import hexagonal_grid, interference_graph
 from rlapps_domains.channels.rules import bdcl
-from rlapps_domains.channels.spectrum import FAILED, USERS, empty_spectrum, occupy, switch
+from rlapps_domains.channels.spectrum import FAILED, USERS, add_cells, empty_spectrum, occupy, switch
 
 import rlapps
 from rlapps.policies.rules import RulePolicy
@@ -50,12 +50,11 @@ def afresh(model):
     """The totals, from the calls alone."""
     spectrum, reach, weights, totals = empty_spectrum(model.settings.grid, model.settings.channels), *model.network[1:]
     network = spectrum, reach, weights, np.zeros_like(totals)
-    switch(*network, 0, 0)
+    add_cells(*network)
     for channel in np.flatnonzero(model.network[0][USERS, 0, :-1] >= FAILED):
         switch(*network, channel, 1)
     for cell, channel in model.calls:
         occupy(*network, cell, channel, 1)
-    switch(*network, 0, 0)
     return network[3]
 
 
