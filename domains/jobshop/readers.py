@@ -129,23 +129,12 @@ class Reader:
         *lines, following = [*self.lines[self.position : self.position + jobs + 1], None][: jobs + 1]
         rows = [line for line in lines if line]
         closed = [row.words[-2:] == ["-1", "-1"] for row in rows]
-        as_pairs = all(len(row.words) % 2 == 0 for row in rows)
-        if self.path.suffix.lower() == ".fjs":
-            flexible = True
-        elif any(closed):
-            flexible = False
-        elif len(rows) < jobs or (len(header.words) == 2 and all(len(row.words) == 2 * machines for row in rows)):
+        if self.path.suffix.lower() == ".fjs" or any(closed):
+            flexible = not any(closed)
+        elif len(rows) < jobs or (form := self._uneven_form(header, rows, following, machines)) is None:
             return None
-        elif 2 * sum(_split_options(row.words) is not None for row in rows) > jobs and (
-            len(header.words) > 2 or not as_pairs
-        ):
-            flexible = True
-        elif not as_pairs or len(header.words) > 2 or (following and following.is_data):
-            return None
-        else:  # pairs, unless they name machines that do not exist
-            flexible = all(_split_options(row.words) for row in rows) and any(
-                max(self._numbers(row)[::2]) > machines for row in rows
-            )
+        else:
+            flexible = form == "flexible"
         if len(rows) < jobs:
             raise self._error(self.lines[-1], f"the file ends after {len(rows)} of {jobs} jobs")
         self.position += jobs
@@ -169,6 +158,26 @@ class Reader:
             else (f"Its jobs were read as having {min(lengths)} to {max(lengths)} operations.",)
         )
         return Instance.of(self.path, name, routings, np.arange(machines) + first * flexible, notes=notes)
+
+    def _uneven_form(self, header: Line, rows: list[Line], following: Line | None, machines: int) -> str | None:
+        """Tells `flexible` lines from `pairs` by their content; None if they are neither, or all of full length."""
+        plain_header, as_pairs = len(header.words) == 2, all(len(row.words) % 2 == 0 for row in rows)
+        odd_ones = [row for row in rows if len(row.words) != 2 * machines]
+        if plain_header and not odd_ones:
+            return None
+        as_options = sum(_split_options(row.words) is not None for row in rows)
+        if not (plain_header and as_pairs):
+            return "flexible" if 2 * as_options > len(rows) else None
+        if following and following.is_data:
+            return None
+        if as_options == len(rows) and any(max(self._numbers(row)[::2]) > machines for row in rows):
+            return "flexible"  # as pairs, they would name machines that do not exist
+        if len(odd_ones) == 1 and len(rows) > 2:  # more likely cut short than meant
+            cause = (
+                f"this job alone does not have {machines} operations. If that is meant, end every job's line with -1 -1"
+            )
+            raise self._error(odd_ones[0], cause)
+        return "pairs"
 
     def _routing(self, row: Line, flexible: bool) -> Routing:
         numbers = self._numbers(Line(row.number, row.words[:-2] if row.words[-2:] == ["-1", "-1"] else row.words))

@@ -47,7 +47,7 @@ class DynamicNetwork(SimPyModel):
         settings, env, residual, paths = self.settings, self.env, self.residual, self.paths
         networks, links, thresholds, *graphs = self.atlas.arrays
         network, seen, sizes = networks[0], [part[None] for part in self.observation], np.array(settings.sizes, float)
-        slots, key, unit = np.zeros(network.nodes), np.uint64(self._key), sizes.max()
+        slots, key, unit = np.zeros(network.nodes), self.stream("demands").integers(2**63, dtype=np.uint64), sizes.max()
         kernel.lay_out(0, 0, network, links, self.atlas.neighbours, residual, paths, seen[0], False)
         for first in count(0, BLOCK):
             gaps, stays = (

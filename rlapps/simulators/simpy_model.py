@@ -131,6 +131,10 @@ class SimPyModel:
         """The reward of the episode so far."""
         return self._earned + self._rate * (self.env._now - self._accrued_at)
 
+    @property
+    def reward_rate(self) -> float:
+        return self._rate
+
     def add_reward(self, amount: float) -> None:
         self._earned += amount
 

@@ -136,6 +136,7 @@ def test_files_as_people_save_them(text):
         (SHOP.replace("1 4", "7 4"), "line 3: machine 7 is not one of 0 to 2"),
         (SHOP.replace("2 3\n", "3 3\n"), "line 3: the file ends after 2 of 3 jobs"),
         (SHOP.replace("2 3\n", "1 3\n"), "line 3: the instance above has more lines"),
+        (SHOP.replace("2 3\n", "3 3\n") + "0 1 1 1", "line 4: this job alone does not have 3 operations"),
         ("5000 5000\n", "line 1: an instance has from 1 to 1,000,000 operations"),
     ],
 )

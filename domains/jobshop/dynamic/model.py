@@ -110,7 +110,7 @@ class DynamicShop(SimPyModel):
     def _fall_due(self, job: int, _: simpy.Event) -> None:
         if job not in self._done:
             self._overdue[job] = weight = float(self.jobs[job].weight)
-            self.set_reward_rate(self._rate - weight)
+            self.set_reward_rate(self.reward_rate - weight)
 
     def _route(self, job: int) -> None:
         machine = join(job, self.env.now, *self._arrays)
@@ -120,7 +120,7 @@ class DynamicShop(SimPyModel):
                 self._alarms.pop(machine).succeed()
         elif job in self.scored:
             self._done.add(job)
-            self.set_reward_rate(self._rate + self._overdue.pop(job, 0))
+            self.set_reward_rate(self.reward_rate + self._overdue.pop(job, 0))
             if len(self._done) == len(self.scored):
                 self.finish()
 
