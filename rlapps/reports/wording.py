@@ -75,13 +75,13 @@ def seeds_text(policy: PolicyRecord) -> str:
 def verdicts(scenario: ScenarioRecord, summary: pd.DataFrame) -> list[str]:
     """A sentence for each policy that is not one of the domain's rules, best first; or else for the leading rule."""
     metric = scenario.metrics[0]
-    rows = ranked(scenario, summary, metric)
+    rows = [row for row in ranked(scenario, summary, metric) if scenario.policy(row.policy).kind != "bound"]
     reference = next((row for row in rows if row.policy == scenario.reference), None)
     if not rows:
         return ["No policy finished, so there is no verdict."]
-    others = [row for row in rows if row is not reference and scenario.policy(row.policy).kind != "bound"]
+    others = [row for row in rows if row is not reference]
     if not others or reference is None:
-        why = "Nothing was compared with it." if reference else f"The reference, {scenario.reference}, failed."
+        why = "No other policy was compared with it." if reference else f"The reference, {scenario.reference}, failed."
         return [f"{rows[0].policy} has a mean {heading(metric)} of {cells(rows[0], metric, scenario)[0]}. {why}"]
     challengers = [row for row in others if scenario.policy(row.policy).kind != "rule"]
     if not challengers and all(row.verdict == "worse" for row in others):
