@@ -19,13 +19,19 @@ if TYPE_CHECKING:
     from .errors import JobError as JobError
     from .errors import unknown as unknown
     from .files import read_text as read_text
+    from .logs.estimation import estimate as estimate
+    from .logs.log import Log as Log
+    from .logs.reading import read_log as read_log
     from .policies.learner import Learner as Learner
     from .policies.learner import LearnerSettings as LearnerSettings
+    from .policies.learner import LogLearner as LogLearner
+    from .policies.learner import LogSettings as LogSettings
     from .policies.policy import Policy as Policy
     from .policies.policy import Solution as Solution
     from .policies.policy import TrainedPolicy as TrainedPolicy
     from .policies.rules import Fields as Fields
     from .policies.rules import batched as batched
+    from .policies.rules import by_chance as by_chance
     from .policies.saved import load_policy as load_policy
     from .policies.solvers import Problem as Problem
     from .policies.training import Training as Training
@@ -66,11 +72,14 @@ _MODULES = {
     "envs": ["make", "make_vec"],
     "errors": ["InputError", "JobError", "unknown"],
     "files": ["read_text"],
-    "policies.learner": ["Learner", "LearnerSettings"],
+    "logs.estimation": ["estimate"],
+    "logs.log": ["Log"],
+    "logs.reading": ["read_log"],
+    "policies.learner": ["Learner", "LearnerSettings", "LogLearner", "LogSettings"],
     "policies.policy": ["Policy", "Solution", "TrainedPolicy"],
-    "policies.solvers": ["Problem"],
-    "policies.rules": ["Fields", "batched"],
+    "policies.rules": ["Fields", "batched", "by_chance"],
     "policies.saved": ["load_policy"],
+    "policies.solvers": ["Problem"],
     "policies.training": ["Training"],
     "results": ["Results", "load_results"],
     "scenario": ["Scenario"],
@@ -85,8 +94,8 @@ _MODULES = {
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "studies.tuning": ["tune"],
     "user_graphs": ["node_positions", "read_graph"],
-    "watching": ["watch"],
     "user_tables": ["Table", "is_table", "read_table"],
+    "watching": ["watch"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)

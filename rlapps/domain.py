@@ -20,6 +20,7 @@ class Metric:
     better: Literal["lower", "higher"]
     unit: str = ""
     share: bool = False
+    failure: bool = False  # it counts a grave harm, so it is shown wherever the primary metric is
 
     @property
     def sign(self) -> int:
@@ -67,6 +68,7 @@ class Domain:
     known_ahead: bool = False
     # settings -> what a reader of the results must know, such as what was assumed about a file.
     notes: Callable[[Any], Sequence[str]] = lambda settings: ()
+    notice: str = ""  # said once in any report that has this domain
     # (matplotlib axes, one episode's tables as DataFrames) -> None
     picture: Callable[[Any, Mapping[str, Any]], None] | None = None
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .errors import JobError
+from .logs.recording import Recorder
 from .policies.policy import EpisodePolicy, Policy, Solution
 from .scenario import Scenario
 from .simulators.batch import Batch
@@ -32,6 +33,7 @@ def play(
     episodes: Episodes,
     keep_tables: bool = False,
     on_progress: Callable[[float], None] = lambda fraction: None,
+    recorder: Recorder | None = None,
 ) -> Played:
     count = len(episodes.numbers)
     chunks: list[Mapping[str, Any]] = []
@@ -50,7 +52,7 @@ def play(
         else:
             batch = scenario.batch(len(chunk.numbers), chunk)
             policy.attach(scenario, batch, chunk)
-            finish(batch, policy, chunk, series if keep_tables else None)
+            finish(batch, policy, chunk, series if keep_tables else None, recorder=recorder)
             counters = {column: batch.status[name] for column, name in COUNTERS.items()}
             measured = batch.measure_rows(np.arange(batch.size))
             own_tables = [batch.tables(row) for row in range(min(batch.size, recorded - first))]
@@ -74,14 +76,19 @@ def finish(
     episodes: Episodes,
     series: dict[str, Array] | None = None,
     policy_keys: Array | None = None,
+    recorder: Recorder | None = None,
 ) -> None:
     """Plays the episodes from start to end."""
     rows, actions = np.arange(batch.size), batch.spaces.blank_actions(batch.size)
     batch.reset(rows, episodes)
     policy.begin(episodes.keys if policy_keys is None else policy_keys)
     for step in range(MAX_EPISODE_STEPS):
+        if recorder:
+            recorder.before(batch, rows)
         actions[rows] = policy.act(batch.observation if len(rows) == batch.size else batch.observation.take(rows), rows)
         batch.step(actions)
+        if recorder:
+            recorder.after(batch, policy, rows, step)
         if policy.online:
             policy.observe(rows, actions[rows], batch.reward[rows])
         if series is not None and step < SERIES_STEPS:

@@ -11,10 +11,14 @@ from zlib import crc32
 from .errors import InputError
 
 
+def refuse_large(path: Path, limit_mb: int) -> None:
+    if path.is_file() and path.stat().st_size > limit_mb * 2**20:
+        raise InputError(f"{path} is larger than the limit of {limit_mb:,} MB.")
+
+
 def read_text(path: Path, limit_mb: int) -> str:
     try:
-        if path.stat().st_size > limit_mb * 2**20:
-            raise InputError(f"{path} is larger than the limit of {limit_mb} MB.")
+        refuse_large(path, limit_mb)
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None

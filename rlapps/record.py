@@ -22,6 +22,7 @@ class PolicyRecord(BaseModel):
     deploy_seed: int | None = None  # the best on validation episodes
     saved: dict[int, str] = {}  # each seed's policy folder, within the run folder
     picture: str | None = None
+    words: list[str] = []  # what the seed to deploy has learned, where it can say
 
 
 class ScenarioRecord(BaseModel):
@@ -37,6 +38,7 @@ class ScenarioRecord(BaseModel):
     margin: float | None
     policies: list[PolicyRecord]
     notes: list[str] = []
+    notice: str = ""
 
     def policy(self, label: str) -> PolicyRecord:
         return next(policy for policy in self.policies if policy.label == label)
@@ -49,3 +51,7 @@ class RunRecord(BaseModel):
     versions: dict[str, str]
     hardware: str
     scenarios: list[ScenarioRecord]
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(scenario.notice for scenario in self.scenarios if scenario.notice))

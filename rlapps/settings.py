@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Generator, Iterable, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar, get_origin
 
@@ -86,7 +87,14 @@ def split_name(text: str) -> tuple[str, dict[str, str]]:
     """`ppo[hidden=32,32,clip=0.1]` gives `ppo` and its two settings."""
     if not (match := re.fullmatch(r"(.+?)\[\s*(\w+\s*=.*|)\]", text)) or Path(text).exists():
         return text, {}
-    return match[1], assignments(re.split(r",(?=\s*\w+\s*=)", match[2]) if match[2] else [])
+    # A comma inside further brackets belongs to the policy that is named there.
+    cuts = [at.start() for at in re.finditer(r",(?=\s*\w+\s*=)", match[2]) if _is_outermost(match[2][: at.start()])]
+    pieces = (match[2][start + 1 : end] for start, end in pairwise([-1, *cuts, len(match[2])]))
+    return match[1], assignments(pieces if match[2] else [])
+
+
+def _is_outermost(before: str) -> bool:
+    return before.count("[") <= before.count("]")
 
 
 def assignments(texts: Iterable[str]) -> dict[str, str]:

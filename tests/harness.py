@@ -54,8 +54,8 @@ def played(name, policy, episodes=20, seed=0, **settings):
 def trained(name, learner, steps, run=0, **settings):
     """The policy that a training chose, rebuilt from its arrays; and the training."""
     scenario = load_scenario(name, settings)
-    learner = choose(learner, scenario, Path.cwd()).learner()
-    training = rlapps.Training(scenario, steps, run=run, keep_last=learner.settings.keep == "last")
+    choice = choose(learner, scenario, Path.cwd())
+    learner, training = choice.learner(), choice.training(scenario, steps, run=run)
     learner.train(training)
     policy = learner.policy(scenario.spaces)
     policy.load(training.best)

@@ -47,6 +47,12 @@ class Actor(ActingNetwork):
     def to_env(self, actions: Array) -> Array:
         return actions
 
+    def from_env(self, actions: Array) -> Array:
+        return actions.astype(np.int64)
+
+    def imitation_loss(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        return -self.log_probability(outputs, actions).mean()
+
     def infer(self, inputs: Inputs) -> Array:
         with torch.inference_mode():
             return self.forward(inputs).cpu().numpy()
@@ -105,6 +111,13 @@ class Controller(Actor):
 
     def to_env(self, actions: Array) -> Array:
         return self.range.to_env(actions)
+
+    def from_env(self, actions: Array) -> Array:
+        return (actions - self.range.middle) / self.range.reach.clip(min=1e-30)
+
+    def imitation_loss(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        """It leaves the deviation as it is, so that a clone can go on to explore."""
+        return (outputs - actions).square().sum(1).mean()
 
 
 @jit

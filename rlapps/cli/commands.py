@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 
 SCENARIO = "domain/name, a TOML file, model.py or gym:ID."
+LOG_POLICY = "A learner from logs, a saved policy, file.py:function, a table, always[action=A], random or a rule."
+STAGE = "With one row a patient: a stage's action, and the columns first known then."
 Scenario = Annotated[str, Argument(help=SCENARIO, show_default=False)]
 Scenarios = Annotated[list[str], Argument(help=f"{SCENARIO} Or one study file.", show_default=False)]
 Policies = Annotated[
@@ -36,6 +38,7 @@ TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="The longest 
 Device = Annotated[str | None, Option(help="Where the torch learners train: cpu or cuda.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
 Tensorboard = Annotated[bool, Option("--tensorboard", help="Also write the learning curves for TensorBoard.")]
+Log = Annotated[bool, Option("--log", help="Also write every test step with its action's probability, in logs/.")]
 AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load SB3 .zip models, which runs code from them.")]
 Ranges = Annotated[list[str] | None, Option("--range", metavar="KEY=LOW:HIGH", help="Search this; or KEY=A|B|C.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check everything and count the jobs, but run none.")]
@@ -55,7 +58,8 @@ def list_(
 def evaluate(
     scenarios: Scenarios, policies: Policies = None, settings: Sets = None, episodes: Episodes = None,
     seed: Seed = None, reference: Reference = None, margin: Margin = None, workers: Workers = None, out: Out = None,
-    time_limit: TimeLimit = None, cluster: Cluster = None, allow_pickle: AllowPickle = False, dry_run: DryRun = False,
+    time_limit: TimeLimit = None, cluster: Cluster = None, log: Log = False, allow_pickle: AllowPickle = False,
+    dry_run: DryRun = False,
 ) -> None:  # fmt: skip
     """Test rules and saved policies on the same episodes. Never trains."""
     _study("evaluate", **locals())
@@ -78,7 +82,7 @@ def compare(
     scenarios: Scenarios, policies: Policies = None, settings: Sets = None, episodes: Episodes = None,
     seeds: Seeds = None, seed: Seed = None, budget: Budget = None, steps: Steps = None, reference: Reference = None,
     margin: Margin = None, workers: Workers = None, out: Out = None, time_limit: TimeLimit = None,
-    device: Device = None, cluster: Cluster = None, tensorboard: Tensorboard = False,
+    device: Device = None, cluster: Cluster = None, tensorboard: Tensorboard = False, log: Log = False,
     allow_pickle: AllowPickle = False, dry_run: DryRun = False,
 ) -> None:  # fmt: skip
     """Train learners, test them beside the rules, and report."""
@@ -122,6 +126,42 @@ def watch(
 
     options["settings"] = assignments(settings or ())
     print(f"Wrote {watching.watch(**options)}")
+
+
+def _column(text: str) -> Any:
+    return Option(metavar="COLUMN", help=text, show_default=False)
+
+
+@app.command()
+def estimate(
+    log: Annotated[Path, Argument(help="A CSV or Parquet file of logged decisions.", show_default=False)],
+    policies: Annotated[list[str] | None, Option("--policy", "-p", help=LOG_POLICY)] = None,
+    episode: Annotated[str | None, _column("Names the episode or patient.")] = None,
+    step: Annotated[str | None, _column("Orders an episode's rows.")] = None,
+    state: Annotated[str | None, _column("What was known before the action, as A,B,C.")] = None,
+    action: Annotated[str | None, _column("The action.")] = None,
+    reward: Annotated[str | None, _column("The reward or outcome.")] = None,
+    probability: Annotated[str | None, _column("The logged action's chance, or a number; fitted if absent.")] = None,
+    terminated: Annotated[str | None, _column("The episode came to its end.")] = None,
+    truncated: Annotated[str | None, _column("It reached the horizon.")] = None,
+    censored: Annotated[str | None, _column("It went on unseen.")] = None,
+    stages: Annotated[list[str] | None, Option("--stage", metavar="ACTION=A,B", help=STAGE)] = None,
+    minimise: Annotated[bool, Option("--minimise", help="Less reward is better.")] = False,
+    estimator: Annotated[str | None, Option(help="The one that gives the verdict (weighted-doubly-robust).")] = None,
+    discount: Annotated[float | None, Option(help="For each step (1).")] = None,
+    scenario: Annotated[str | None, Option(help="A scenario with the log's fields, to name its rules.")] = None,
+    folds: Annotated[int | None, Option(help="Parts on which a learner is scored in turn (5).")] = None,
+    settings: Sets = None, margin: Margin = None, seed: Seed = None,
+    out: Annotated[Path | None, Option(help="The folder of the results (runs/<name>-estimate).")] = None,
+) -> None:  # fmt: skip
+    """Estimate from a log what other policies would earn, and learn policies from it."""
+    options = dict(locals())
+    from ..logs import estimation
+    from ..settings import assignments
+    from .output import show_estimates
+
+    options["settings"] = assignments(settings or ())
+    show_estimates(estimation.estimate(**options))
 
 
 @app.command()

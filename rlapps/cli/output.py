@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 if TYPE_CHECKING:
+    from ..reports.estimates import Estimates
     from ..results import Results
     from ..studies.folder import RunFolder
     from ..studies.plan import Contest
@@ -31,7 +32,7 @@ def show_results(results: "Results", report: Path) -> None:
     out, summary = console(), results.summary()
     for scenario in results.record.scenarios:
         primary, *others = scenario.metrics
-        shown = [metric for metric in others if metric.name != "return"][:2]
+        shown = sorted((one for one in others if one.name != "return"), key=lambda one: not one.failure)[:2]
         extra = {m: {row.policy: row.mean for row in wording.ranked(scenario, summary, m)} for m in shown}
         extra = {metric: means for metric, means in extra.items() if means}
         headings = [
@@ -53,7 +54,28 @@ def show_results(results: "Results", report: Path) -> None:
             out.print(sentence, style=None if index else "bold", soft_wrap=True)
         for caution in wording.cautions(scenario, results.episodes):
             out.print(caution, style="yellow", soft_wrap=True)
-    out.print(f"\nReport: {report}", soft_wrap=True)
+        for policy in (policy for policy in scenario.policies if policy.words):
+            out.print(f"\nWhat {policy.label} learned:", *policy.words, sep="\n", soft_wrap=True)
+    out.print("", *results.record.notices, f"Report: {report}", sep="\n", soft_wrap=True)
+
+
+def show_estimates(results: "Estimates") -> None:
+    out = console()
+    for label, found in results.by_policy().items():
+        rows = table(
+            "estimator", "value (95% interval)", "difference from the logged policy", "verdict", numbers=(1, 2)
+        )
+        for row in found:
+            rows.add_row(row.estimator, *results.cells(row), row.verdict * row.recommended)
+        out.print(f"\n{label}", style="bold")
+        out.print(rows)
+        out.print(f"Support: {results.support(found[0])}.", soft_wrap=True)
+        if label in results.learned:
+            folder, words = results.learned[label]
+            out.print("", *words, f"Saved policy: {folder}", sep="\n", soft_wrap=True)
+    out.print("", *results.verdicts(), sep="\n", style="bold", soft_wrap=True)
+    out.print(*results.cautions, sep="\n", style="yellow", soft_wrap=True)
+    out.print(f"\nReport: {results.folder / 'report.html'}", soft_wrap=True)
 
 
 def show_plan(contests: "list[Contest]", folder: "RunFolder") -> None:

@@ -16,11 +16,13 @@ from ..simulators.randomness import Episodes
 from ..simulators.spaces import Spaces
 from ..user_code import describe_error, load_module
 from .learner import Learner
+from .mixed import Mixed
 from .narrowed import Narrowed
 from .policy import Policy
 from .rules import RulePolicy
 from .saved import DESCRIPTION, SavedPolicy, read_policy_files
 from .solvers import BestOf, SolverPolicy
+from .training import Training
 
 Kind = Literal["rule", "function", "learner", "planner", "solver", "bound", "saved", "imported"]
 MOST_SAMPLES = 100_000
@@ -34,15 +36,17 @@ class Choice:
     kind: Kind
     name: str
     settings: dict[str, Any] = field(default_factory=dict)
-    path: Path | None = None  # the Python file of a function; the folder or file of a saved policy
+    path: Path | None = None  # the Python file of a function, the place of a saved policy, or a learner's log
     files: dict[str, bytes] = field(default_factory=dict)
     function: Callable[..., Any] | None = None  # given through the Python API
     prior: "Choice | None" = None  # the policy that a planner or a solver builds on
     best_of: int = 1
+    mix: float = 0.0  # the share of decisions that it hands to `partner`
+    partner: "Choice | None" = None
 
     @property
     def with_priors(self) -> "list[Choice]":
-        return [self, *(self.prior.with_priors if self.prior else ())]
+        return [self, *(choice for part in (self.prior, self.partner) if part for choice in part.with_priors)]
 
     @property
     def plugin_module(self) -> str:
@@ -55,7 +59,7 @@ class Choice:
     @property
     def tuning_key(self) -> str:
         """Its name in a scenario's table of tuned settings."""
-        return f"{self.path.name}:{self.name}" if self.path else self.name
+        return f"{self.path.name}:{self.name}" if self.path and self.kind == "function" else self.name
 
     def learner(self) -> Learner:
         learner = load_learner(self.name)
@@ -72,8 +76,15 @@ class Choice:
             settings = validate(self.settings_model(scenario), self.settings, self.label)
             prior = self.prior.policy(scenario) if self.prior else None
             return SolverPolicy(scenario.domain.solvers[self.name], dict(settings), prior)
-        policy = self._stepwise(scenario)
+        policy = self.mixed(self._stepwise(scenario), scenario)
         return BestOf(policy, self.best_of) if self.best_of > 1 else policy
+
+    def mixed(self, policy: Policy, scenario: Scenario) -> Policy:
+        return Mixed(policy, self.partner.policy(scenario), self.mix) if self.partner else policy
+
+    def training(self, scenario: Scenario, steps: int, **options: Any) -> Training:
+        prior, keep = self.prior.policy(scenario) if self.prior else None, self.learner().settings.keep
+        return Training(scenario, steps, keep_last=keep == "last", prior=prior, log_file=self.path, **options)
 
     def _stepwise(self, scenario: Scenario) -> Policy:
         if self.prior:
@@ -112,6 +123,8 @@ class Choice:
 
 class Sampling(Settings):
     best_of: int = setting(1, "Tries, of which the best is kept", ge=1, le=MOST_SAMPLES)
+    mix: float = setting(0, "The share of decisions that are handed to another policy", ge=0, le=1)
+    mix_with: str = setting("random", "That policy: a rule or a saved one")
 
 
 def _test_spaces(scenario: Scenario) -> Spaces:
@@ -161,13 +174,28 @@ def choose(typed: Any, scenario: Scenario, folder: Path, allow_pickle: bool = Fa
         if prior.best_of > 1:
             raise InputError(f"The prior of {choice.name} acts step by step, so it cannot take best_of.")
         return replace(choice, kind="planner", prior=prior)
+    else:
+        return _taught(choice, scenario, folder, allow_pickle)
     return choice
+
+
+def _taught(choice: Choice, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
+    """Finds the log or the policy that a learner starts from, if its settings have one."""
+    settings = dict(choice.learner().settings)
+    if settings.get("log"):
+        from ..logs.reading import read_log  # most studies read no table
+
+        read_log(path := (folder / Path(settings["log"]).expanduser()).resolve(), scenario.spaces)
+        return replace(choice, path=path)
+    if settings.get("prior") is None:
+        return choice
+    return replace(choice, prior=_prior(choice, settings["prior"], scenario, folder, allow_pickle))
 
 
 def _prior(owner: Choice, typed: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
     prior = _read(typed or scenario.spec.reference or "random", scenario, folder, allow_pickle)
     if prior.kind in ("learner", "solver", "bound"):
-        raise InputError(f"The prior of {owner.name} must be a rule or a saved policy, not {prior.label}.")
+        raise InputError(f"{owner.name} builds on a policy that must be a rule or a saved policy, not {prior.label}.")
     return choose(prior.label, scenario, folder, allow_pickle)
 
 
@@ -183,8 +211,16 @@ def _solver(choice: Choice, scenario: Scenario, folder: Path, allow_pickle: bool
 
 def _read(label: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
     name, settings = split_name(label)
-    sampling = validate(Sampling, {"best_of": settings.pop("best_of", 1)}, label)
-    return replace(_named(label, name, settings, scenario, folder, allow_pickle), best_of=sampling.best_of)
+    sampling = validate(Sampling, {key: settings.pop(key) for key in Sampling.model_fields if key in settings}, label)
+    choice = replace(_named(label, name, settings, scenario, folder, allow_pickle), best_of=sampling.best_of)
+    if not sampling.mix:
+        if "mix" not in sampling.model_fields_set and "mix_with" in sampling.model_fields_set:
+            raise InputError(f"{label}: mix_with needs a share too, such as mix=0.1.")
+        return choice
+    partner = _prior(choice, sampling.mix_with, scenario, folder, allow_pickle)
+    if choice.kind in ("solver", "bound") or partner.best_of > 1:
+        raise InputError(f"{label}: only policies that act step by step can be mixed.")
+    return replace(choice, mix=sampling.mix, partner=partner)
 
 
 def _named(
@@ -205,7 +241,7 @@ def _named(
         return replace(choice, settings=scenario.spec.policies.get(choice.tuning_key, {}) | settings)
     if path.is_dir():
         if settings:
-            raise InputError(f"The saved policy {name} takes no settings but best_of.")
+            raise InputError(f"The saved policy {name} takes no settings but best_of and mix.")
         return Choice(label, "saved", name, path=path, files=read_policy_files(path))
     if path.is_file() and path.suffix[1:].lower() in plugins.installed("importers"):
         if not allow_pickle:

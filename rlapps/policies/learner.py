@@ -3,6 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
+
+from ..logs.log import Log
 from ..settings import Settings, setting
 from ..simulators.spaces import Spaces
 from .policy import TrainedPolicy
@@ -40,9 +43,8 @@ class Learner(ABC):
     def misfit(self, scenario: "Scenario") -> str:
         """Why it cannot run on this scenario; empty if it can."""
         spaces = scenario.spaces
-        actions = "discrete" if spaces.choices else "continuous"
-        if actions not in self.actions:
-            return f"it needs {self.actions[0]} actions, and these are {actions}"
+        if spaces.acting not in self.actions:
+            return f"it needs {self.actions[0]} actions, and these are {spaces.acting}"
         if (seen := spaces.form) not in self.observations:
             return f"it takes {' or '.join(self.observations)} observations, and these are {seen}"
         if self.needs == "model" and not scenario.model:
@@ -62,3 +64,24 @@ class Learner(ABC):
     @abstractmethod
     def train(self, training: "Training") -> None:
         """Calls `training.begin(policy)`, then `training.advance(steps)` after each update while it is `running`."""
+
+
+class LogSettings(LearnerSettings):
+    log: str = setting("", "In a scenario: the file of the log to learn from, in place of one that `prior` plays")
+    prior: str = setting("", "The rule or saved policy that plays the log; by default the scenario's best rule")
+    explore: float = setting(0.3, "The share of random actions in that log", ge=0, le=1)
+
+
+class LogLearner(Learner):
+    """Learns from a log: a user's in `estimate`, or in a scenario one that another policy plays."""
+
+    Settings: ClassVar[type[LearnerSettings]] = LogSettings
+    quick_steps = 100_000
+
+    @abstractmethod
+    def fit(self, log: Log, rng: np.random.Generator) -> TrainedPolicy: ...
+
+    def train(self, training: "Training") -> None:
+        log = training.demonstrations(training.steps, self.settings.explore)
+        training.begin(self.fit(log, training.rng()))
+        training.finish(len(log))

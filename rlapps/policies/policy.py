@@ -45,15 +45,19 @@ class Policy(ABC):
 
     def probabilities(self, observation: Observation, step: int) -> Array | None:
         """Each discrete action's chance, or None if that is not known. By default, found by acting once."""
-        if self.remembers:
+        if self.remembers or self.stochastic:
             return None
-        rows, mask = np.arange(len(observation.mask)), observation.mask
+        rows = np.arange(len(observation.mask))
         self.begin(rows.astype(np.uint64))
-        actions = self.act(observation, rows)
-        legal = (actions >= 0) & (actions < mask.shape[1]) & mask[rows, actions % mask.shape[1]]
-        return (
-            None if self.stochastic else np.where(legal, actions, mask.argmax(1))[:, None] == np.arange(mask.shape[1])
-        )
+        return self.last_chances(observation, self.act(observation, rows), step)
+
+    def last_chances(self, observation: Observation, actions: Array, step: int) -> Array | None:
+        """The same for the decision that it has just made, in which it chose `actions`."""
+        if self.stochastic:
+            return self.probabilities(observation, step)
+        mask = observation.mask
+        legal = (actions >= 0) & (actions < mask.shape[1]) & mask[np.arange(len(mask)), actions % mask.shape[1]]
+        return np.where(legal, actions, mask.argmax(1))[:, None] == np.arange(mask.shape[1])
 
 
 class Solution(NamedTuple):
@@ -79,6 +83,10 @@ class TrainedPolicy(Policy):
 
     @abstractmethod
     def load(self, arrays: Mapping[str, Array]) -> None: ...
+
+    def describe(self) -> list[str]:
+        """What it has learned, in lines for a person to read, if it can say."""
+        return []
 
     def values(self, observation: Observation) -> Array | None:
         """What it takes each state to be worth, if it has learned that."""

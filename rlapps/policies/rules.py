@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..errors import JobError, unknown
+from ..errors import InputError, JobError, unknown
 from ..simulators.batch import Batch
 from ..simulators.compiler import jit
 from ..simulators.graph_spaces import Graph
@@ -25,6 +25,12 @@ def batched(function: Function) -> Function:
     """
     function.batched = True  # type: ignore[attr-defined]
     return function
+
+
+def by_chance(function: Function) -> Function:
+    """Marks a batched rule as returning each action's probability, which logs and exact scores then use."""
+    function.by_chance = True  # type: ignore[attr-defined]
+    return batched(function)
 
 
 class Fields:
@@ -60,6 +66,8 @@ class Fields:
             return self._policy.batch.simulator(self._rows)
         if name == "rows" and self._policy.batch:
             return self._rows
+        if name in ("simulator", "rows") and self._policy.privileged:
+            raise InputError("This rule reads the simulator's hidden state, which is not to be had here.")
         if name == "raw":
             return self._policy.spaces.to_gymnasium(self._observation)
         if name in self._policy._keyed:
@@ -90,22 +98,26 @@ class RulePolicy(Policy):
         privileged: bool = False,
     ) -> None:
         self.function, self.spaces, self.settings = function, spaces, settings
-        self._privileged = privileged
+        self.privileged = privileged
         self.batch: Batch | None = None
         self.skipping: Batch | None = None  # the batch, while it leaves out its costly fields
         self.problem = problem  # the scenario's settings
         self.columns = {name: index for index, name in enumerate(spaces.columns)}
         self.fields = {name: index for index, name in enumerate(spaces.context)}
         self._batched = getattr(function, "batched", False)
+        self._by_chance = getattr(function, "by_chance", False)
         self._keyed = spaces.observes.get("keys", []) if isinstance(spaces, GymSpaces) else []
         self._composite = isinstance(spaces, GymSpaces) and spaces.acts["kind"] != "Discrete"
 
     def attach(self, scenario: Any, batch: Batch, episodes: Episodes) -> None:
-        self.batch = batch if self._privileged else None
+        self.batch = batch if self.privileged else None
         self.skipping = batch if batch.costly and self._batched else None
         batch.skip_costly(self.skipping is not None)
 
     def act(self, observation: Observation, rows: Array) -> Array:
+        if self._by_chance:
+            cumulative = self._ask_chances(observation, rows).cumsum(1)
+            return (cumulative > self.noise(rows, 1) * cumulative[:, -1:]).argmax(1)
         if self._batched:
             answer = self.function(Fields(self, observation, rows), **self.settings)
             return self._choose(answer, observation.mask, rows)
@@ -122,7 +134,19 @@ class RulePolicy(Policy):
     def probabilities(self, observation: Observation, step: int) -> Array | None:
         if self.function is random:
             return observation.mask / observation.mask.sum(1, keepdims=True)
+        if self._by_chance:
+            return self._ask_chances(observation, np.arange(len(observation.mask)))
         return super().probabilities(observation, step)
+
+    def last_chances(self, observation: Observation, actions: Array, step: int) -> Array | None:
+        return self._chances if self._by_chance else super().last_chances(observation, actions, step)
+
+    def _ask_chances(self, observation: Observation, rows: Array) -> Array:
+        chances = self.function(Fields(self, observation, rows), **self.settings) * observation.mask
+        if not ((chances >= 0).all() and (chances.sum(1) > 0).all()):
+            raise JobError("The rule's chances must not be negative, and some legal action must have one.")
+        self._chances = chances / chances.sum(1, keepdims=True)
+        return self._chances
 
     def _view(self, observation: Observation, row: int) -> Any:
         """Where an env neither names its fields nor masks its actions, a rule gets the env's own observation."""

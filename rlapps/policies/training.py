@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -16,11 +17,14 @@ import safetensors.numpy
 from ..errors import JobError
 from ..evaluation import play
 from ..files import write_atomically
+from ..logs.log import Log
+from ..logs.recording import Recorder
 from ..scenario import Scenario
 from ..simulators.batch import Batch
 from ..simulators.randomness import Episodes, root_key
 from ..simulators.spaces import Array, Observation
-from .policy import TrainedPolicy
+from .mixed import Mixed
+from .policy import Policy, TrainedPolicy
 from .rules import RulePolicy, random
 from .saved import pack_arrays
 
@@ -57,7 +61,10 @@ class Training:
         on_progress: Callable[[float], None] = lambda fraction: None,
         keep_last: bool = False,
         goal: float | None = None,
+        prior: Policy | None = None,
+        log_file: Path | None = None,
     ) -> None:
+        self.prior, self.log_file = prior, log_file  # what the learner's settings of those names stand for
         self.spaces, self.model, self.steps, self.device = scenario.spaces, scenario.model, steps, device
         self.discounts_objective = scenario.domain.discount_rate is not None
         self.series: dict[str, list[float]] = {}
@@ -104,6 +111,25 @@ class Training:
         with self._dealing:  # for learners with threads
             first, self._episodes_used = self._episodes_used, self._episodes_used + count
         return Episodes.of("train", np.arange(first, first + count), self._seed, self._run)
+
+    def play(self, policy: Policy | None, steps: int, explore: float = 0) -> Log:
+        """Whole fresh episodes, of about this many steps in all. No policy means random actions."""
+        chance = RulePolicy(random, self.spaces, {})
+        player = chance if policy is None else Mixed(policy, chance, explore) if explore else policy
+        recorder, played, episodes = Recorder(), 0, 0
+        while played < steps:
+            count = math.ceil((steps - played) / (played / episodes if played else 4 * self.sample.episode_steps))
+            played += play(self._scenario, player, self.episodes(count), recorder=recorder).rows["steps"].sum()
+            episodes += count
+        return replace(recorder.log(), discount_rate=self.discount_rate)
+
+    def demonstrations(self, steps: int, explore: float = 0) -> Log:
+        """The log that the learner's settings name, or else one that its prior plays."""
+        if not self.log_file:
+            return self.play(self.prior, steps, explore)
+        from ..logs.reading import read_log  # most trainings read no table
+
+        return replace(read_log(self.log_file, self.spaces), discount_rate=self.discount_rate).sample(steps, self.rng())
 
     @cached_property
     def sample(self) -> Sample:

@@ -69,6 +69,23 @@ def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping
     return _render(draw, min(0.9 + 0.42 * len(rows), 60))
 
 
+def estimate_plot(rows: list[Any], logged: Any) -> bytes:
+    """Each estimator's value from a log, against what the logged policy earned."""
+
+    def draw(axes: Any) -> None:
+        axes.axvspan(logged.low, logged.high, color="0.9", label="the logged policy")
+        axes.axvline(logged.mean, color="black", linewidth=0.8)
+        for place, row in enumerate(rows):
+            colour = PALETTE[0] if row.recommended else "0.45"
+            axes.plot([row.low, row.high], [place] * 2, color=colour, linewidth=2.5)
+            axes.plot(row.mean, place, "o", color=colour)
+        axes.set_yticks(range(len(rows)), [row.estimator for row in rows])
+        axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Mean return of an episode")
+        axes.figure.legend(frameon=False, loc="outside upper right")
+
+    return _render(draw, 1.1 + 0.3 * len(rows))
+
+
 def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> bytes:
     """Each policy's mean and interval against a swept setting, which is the rows' column `value`."""
     scale = 100 if metric.share else 1

@@ -13,15 +13,17 @@ if TYPE_CHECKING:
     from ..results import Results
 
 
-def render(results: "Results") -> str:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rlapps.reports", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["png"] = lambda image: "data:image/png;base64," + base64.b64encode(image).decode()
+    return environment.get_template(f"{name}.html.jinja")
+
+
+def render(results: "Results") -> str:
     sections = [_section(results, scenario) for scenario in results.record.scenarios]
-    return environment.get_template("page.html.jinja").render(
-        record=results.record, sections=sections, sweeps=_sweeps(results), wording=wording
-    )
+    return template("page").render(record=results.record, sections=sections, sweeps=_sweeps(results), wording=wording)
 
 
 def _sweeps(results: "Results") -> list[tuple[str, bytes]]:
@@ -77,6 +79,7 @@ def _section(results: "Results", scenario: ScenarioRecord) -> dict[str, Any]:
         ],
         "seed_means": seed_means,
         "trainings": trainings.to_dict("index"),
+        "failures": wording.failure_rates(scenario, summary),
         "times": wording.episode_times(scenario, timings),
         "microseconds": (1e6 * tests.cpu_seconds / tests.steps).to_dict(),
     }

@@ -57,6 +57,15 @@ def cells(row: Any, metric: Metric, scenario: ScenarioRecord) -> list[str]:
     ]
 
 
+def failure_rates(scenario: ScenarioRecord, summary: pd.DataFrame) -> dict[Metric, dict[str, str]]:
+    """Each policy's mean of the metrics that must stand beside the primary one."""
+    return {
+        metric: {row.policy: number(row.mean, metric) for row in ranked(scenario, summary, metric)}
+        for metric in scenario.metrics[1:]
+        if metric.failure
+    }
+
+
 def episode_times(scenario: ScenarioRecord, timings: pd.DataFrame) -> dict[str, str]:
     """The CPU time that each policy took for a test episode, the simulator's included."""
     tests = timings[(timings.scenario == scenario.label) & (timings.stage == "test")]
@@ -80,17 +89,24 @@ def verdicts(scenario: ScenarioRecord, summary: pd.DataFrame) -> list[str]:
     if not rows:
         return ["No policy finished, so there is no verdict."]
     others = [row for row in rows if row is not reference]
+
+    def sentence(row: Any) -> str:
+        harms = (
+            f" {metric.name}: {rates[row.policy]} against {rates[scenario.reference]}."
+            for metric, rates in failure_rates(scenario, summary).items()
+            if row.policy in rates and scenario.reference in rates
+        )
+        return _sentence(scenario, row, reference) + "".join(harms)
+
     if not others or reference is None:
         why = "No other policy was compared with it." if reference else f"The reference, {scenario.reference}, failed."
         return [f"{rows[0].policy} has a mean {heading(metric)} of {cells(rows[0], metric, scenario)[0]}. {why}"]
     challengers = [row for row in others if scenario.policy(row.policy).kind != "rule"]
     if not challengers and all(row.verdict == "worse" for row in others):
-        return [
-            f"{reference.policy} is better than every other policy here. {_sentence(scenario, others[0], reference)}"
-        ]
+        return [f"{reference.policy} is better than every other policy here. {sentence(others[0])}"]
     if not challengers or (others[0].verdict == "better" and others[0] is not challengers[0]):
         challengers.insert(0, others[0])
-    return [_sentence(scenario, row, reference) for row in challengers]
+    return [sentence(row) for row in challengers]
 
 
 def _sentence(scenario: ScenarioRecord, row: Any, reference: Any) -> str:

@@ -1,7 +1,7 @@
 """The one interface behind every simulator: many episodes side by side, in arrays that are written in place."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,6 +46,8 @@ class Batch(ABC):
     model: "FiniteModel | None" = None  # where the problem is finite and known
 
     costly: tuple[str, ...] = ()  # fields that are left out while a rule plays, until it reads one
+    objectives: Sequence[str] = ()  # the named parts of the reward, which the simulator writes to `parts`
+    action_names: Sequence[str] = ()  # for people to read
 
     def __init__(self, spaces: Spaces, size: int) -> None:
         self.spaces = spaces
@@ -53,10 +55,11 @@ class Batch(ABC):
         self.split: Split = "train"
         self.observation = spaces.allocate(size)
         self.hidden = np.zeros((size, len(spaces.hidden)), np.float32)
+        self.parts = np.zeros((size, len(self.objectives)))
         self.status = np.zeros(size, STATUS)
         self.reward, self.elapsed, self.live = (self.status[name] for name in ("reward", "elapsed", "live"))
         self.terminated, self.truncated = self.status["terminated"], self.status["truncated"]
-        self._actions = spaces.blank_actions(size)
+        self.admitted = spaces.blank_actions(size)  # the last step's actions, as they were carried out
 
     @abstractmethod
     def start(self, rows: Array, episodes: Episodes) -> None:
@@ -102,12 +105,12 @@ class Batch(ABC):
     def step(self, actions: Array) -> None:
         """`actions` has an entry for every row; those of rows that are not live are ignored."""
         if self.spaces.choices:
-            _admit_choices(self.status, actions, self.observation.mask, self._actions)
+            _admit_choices(self.status, actions, self.observation.mask, self.admitted)
         else:
-            np.clip(actions, self.spaces.low, self.spaces.high, out=self._actions)
-            if (row := _admit_controls(self.status, self._actions)) >= 0:
+            np.clip(actions, self.spaces.low, self.spaces.high, out=self.admitted)
+            if (row := _admit_controls(self.status, self.admitted)) >= 0:
                 raise JobError(f"The policy's action is {actions[row]} {self.where(row)}.")
-        self.advance(self._actions)
+        self.advance(self.admitted)
         if (row := _settle(self.status, *self.observation)) >= 0:
             raise self._fault(row)
 

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 from pydantic import BaseModel, ConfigDict
 
-from ..errors import InputError
+from ..errors import InputError, unknown
 
 Array: TypeAlias = npt.NDArray[Any]
 LARGEST = float(np.finfo(np.float32).max)
@@ -42,6 +42,7 @@ class Spaces(BaseModel):
     levels: tuple[int, ...] = ()  # where each field is a whole number from 0: how many values it can take
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    labels: tuple[str | int | float, ...] = ()  # a log's own words for the actions, where those are not their indexes
 
     @classmethod
     def candidates(cls, choices: int, columns: Sequence[str], context: Sequence[str] = ()) -> "Spaces":
@@ -88,6 +89,10 @@ class Spaces(BaseModel):
     def form(self) -> str:
         return "candidates" if self.columns else "image" if self.image else "finite" if self.levels else "vector"
 
+    @property
+    def acting(self) -> str:
+        return "discrete" if self.choices else "continuous"
+
     def allocate(self, size: int) -> Observation:
         return Observation(
             np.zeros((size, self.width), np.float32),
@@ -106,10 +111,12 @@ class Spaces(BaseModel):
         parts |= {
             "candidate columns": "columns",
             "link columns": "link_columns",
-            "numbers of values": "levels",
             "lowest actions": "low",
             "highest actions": "high",
+            "names of actions": "labels",
         }
+        if self.levels:  # a policy that reads whole numbers as any others needs no counts
+            parts["numbers of values"] = "levels"
         if not self.columns:
             parts["number of actions"] = "choices"
         for part, name in parts.items():
@@ -164,7 +171,11 @@ class Spaces(BaseModel):
             raise InputError(f"Expected one observation from {self.observation_space()}: {error}") from None
 
     def action_to_gymnasium(self, action: Any) -> Any:
-        return int(action) if self.choices else action
+        return self.labels[action] if self.labels else int(action) if self.choices else action
 
     def action_from_gymnasium(self, action: Any) -> Any:
+        if self.labels:
+            if action not in self.labels:
+                raise unknown("action", str(action), map(str, self.labels))
+            return self.labels.index(action)
         return action

@@ -37,6 +37,7 @@ class Collector:
         self._timings: list[dict[str, Any]] = []
         self._curves: list[dict[str, Any]] = []
         self._series: list[pd.DataFrame] = []
+        self._words: dict[tuple[str, str, int | None], list[str]] = {}
         self._trainings_seen: set[tuple[str, str]] = set()
 
     def results(self, contests: list[Contest]) -> Results:
@@ -75,6 +76,7 @@ class Collector:
             if finished:
                 run, score, tables = max(finished, key=lambda found: sign * (found[1] or 0))
                 record.deploy_seed, first_episodes[label] = (run or 0) if train else None, tables
+                record.words = self._words.get((scenario.name, label, run), [])
                 means[label] = sign * tables["episodes"][scenario.primary.name].mean()
                 scores |= {label: sign * score} if score is not None and not train else {}
             policies.append(record)
@@ -92,7 +94,7 @@ class Collector:
             label=scenario.name, spec=scenario.spec.model_dump(mode="json"), worlds=contest.worlds,
             metrics=scenario.metrics, episodes=trials[0].test.episodes, listed=bool(scenario.instances),
             reference=reference, best_rule=best_rule, left_out=contest.left_out, margin=self.request.study.margin,
-            policies=policies, notes=notes,
+            policies=policies, notes=notes, notice=scenario.domain.notice,
         )  # fmt: skip
 
     def _trial(
@@ -103,7 +105,9 @@ class Collector:
         if trial.train:
             if self._failed(trial.train, record):
                 return None
-            score = self._training(trial.train, record)
+            score, self._words[contest.scenario.name, record.label, trial.test.run] = self._training(
+                trial.train, record
+            )
         job = self.runner.test_job(trial)
         if self._failed(job, record):
             return None
@@ -113,14 +117,20 @@ class Collector:
         self._timings.append(_keys(job) | {"stage": "test"} | facts)
         self._add_series(job, "Step", facts["series"])
         tables = {name: pd.DataFrame(unpack(content)) for name, content in outcome.items()}
+        if "log" in tables:
+            seed = "" if job.run is None else f"-seed-{job.run}"
+            self.files[f"logs/{file_name(job.scenario)}/{file_name(record.label)}{seed}.csv"] = to_csv(
+                tables.pop("log")
+            )
         if names := contest.scenario.instances:
             tables["episodes"]["instance"] = names[: job.episodes]
         for name, table in tables.items():
             keys = pd.DataFrame(_keys(job), index=table.index).astype({"seed": "Int64"})
-            self._rows[name] += [pd.concat([keys, table], axis=1)] if len(table) else []
+            if len(table):
+                self._rows[name].append(pd.concat([keys, table], axis=1))
         return job.run, facts.get("score", score), tables
 
-    def _training(self, job: Job, record: PolicyRecord) -> float:
+    def _training(self, job: Job, record: PolicyRecord) -> tuple[float, list[str]]:
         outcome = self.runner.folder.outcome(job.name)
         facts = json.loads(outcome["facts.json"])
         folder = record.saved[job.run or 0] = (
@@ -132,7 +142,7 @@ class Collector:
             self._timings.append(_keys(job) | {"stage": "train"} | facts)
             self._curves += [_keys(job) | point for point in facts["curve"] if job.run is not None]
             self._add_series(job, "Training episode", facts["series"])
-        return facts["score"]
+        return facts["score"], facts["words"]
 
     def _add_series(self, job: Job, axis: str, series: dict[str, list[float]]) -> None:
         for name, values in series.items():

@@ -17,8 +17,9 @@ from .jobs import Outcome
 # All that a run writes, apart from `jobs/` and `earlier/`.
 PUBLISHED = (
     "report.html", "summary.csv", "timings.csv", "curves.csv", "series.csv", "tables", "pictures", "policies",
-    "tensorboard", "policy.json", "weights.safetensors", "episodes.csv", "study.json",
+    "logs", "tensorboard", "policy.json", "weights.safetensors", "estimate.json", "episodes.csv", "study.json",
 )  # fmt: skip
+DECISIVE = PUBLISHED[-3:]  # where these are the same, so are the results
 
 
 class RunFolder:
@@ -72,7 +73,8 @@ class RunFolder:
         """Writes the results. Other results that were here are moved aside first; returns where to."""
         earlier = None
         same = all(
-            (self.path / name).is_file() and (self.path / name).read_bytes() == files[name] for name in PUBLISHED[-2:]
+            ((self.path / name).read_bytes() if (self.path / name).is_file() else None) == files.get(name)
+            for name in DECISIVE
         )
         if not same and (present := [name for name in PUBLISHED if (self.path / name).exists()]):
             places = (self.path / "earlier" / str(number) for number in itertools.count(1))

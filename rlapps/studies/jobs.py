@@ -18,10 +18,10 @@ from ..domain import EXACT_RETURN
 from ..errors import JobError
 from ..evaluation import play
 from ..exact import exact_return
+from ..logs.recording import Recorder, tidy
 from ..policies.choice import Choice
 from ..policies.policy import Policy
 from ..policies.saved import pack_policy
-from ..policies.training import Training
 from ..scenario import Scenario, ScenarioSpec
 from ..simulators.randomness import Episodes, Split, root_key
 from .provenance import digest, versions
@@ -44,6 +44,7 @@ class Job:
     split: Split = "test"
     first: int = 0  # the number of its first episode
     validate: bool = False  # it also scores the policy on validation episodes
+    log: bool = False  # it also writes down every step
     goal: float | None = None  # the training may end early on reaching it
     device: str = "cpu"
     checkpoint: Path | None = None
@@ -55,7 +56,7 @@ class Job:
             {"discount_rate", "validation_episodes"} if self.steps or self.validate or self.policy.prior else set()
         )
         spec = self.spec.model_dump(mode="json", include={"domain", "settings", *learning})
-        policy = [[choice.kind, choice.name, choice.settings, choice.best_of] for choice in self.policy.with_priors]
+        policy = [[one.kind, one.name, one.settings, one.best_of, one.mix] for one in self.policy.with_priors]
         files = [content for choice in self.policy.with_priors for content in choice.files.values()]
         facts = [
             spec,
@@ -68,6 +69,7 @@ class Job:
             self.split,
             self.first,
             self.validate,
+            self.log,
             self.goal,
             self.device,
         ]
@@ -98,26 +100,26 @@ def run_job(job: Job, on_progress: Callable[[float], None] = lambda fraction: No
 def _train(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -> tuple[Outcome, dict[str, Any]]:
     learner = job.policy.learner()
     learner.check_device(job.device)
-    keep_last = learner.settings.keep == "last"
-    training = Training(
-        scenario, job.steps, job.seed, job.run or 0, job.device, job.checkpoint, on_progress, keep_last, job.goal
-    )
+    training = job.policy.training(
+        scenario, job.steps, seed=job.seed, run=job.run or 0, device=job.device, checkpoint=job.checkpoint,
+        on_progress=on_progress, goal=job.goal,
+    )  # fmt: skip
     learner.train(training)
     if training.running:
         raise JobError(f"The learner stopped after {training.done:,} of {job.steps:,} steps.")
     notes = {"trained_on": job.scenario, "steps": training.done}
     facts: dict[str, Any] = {"steps": training.done, "cpu_seconds": training.cpu_seconds, "score": training.best_score}
-    facts["series"] = training.series
-    return pack_policy(job.policy.name, learner, scenario.spaces, training.best, **notes), facts | {
-        "curve": training.curve
-    }
+    training.policy.load(training.best)
+    facts |= {"series": training.series, "curve": training.curve, "words": training.policy.describe()}
+    return pack_policy(job.policy.name, learner, scenario.spaces, training.best, **notes), facts
 
 
 def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -> tuple[Outcome, dict[str, Any]]:
     policy = job.policy.policy(scenario)
     started = time.process_time()
     episodes = Episodes.of(job.split, job.first + np.arange(job.episodes), job.seed)
-    played = play(scenario, policy, episodes, job.split == "test", on_progress)
+    recorder = Recorder() if job.log and isinstance(policy, Policy) else None
+    played = play(scenario, policy, episodes, job.split == "test", on_progress, recorder)
     facts = {"steps": int(played.rows["steps"].sum()), "cpu_seconds": time.process_time() - started}
     if job.validate:
         episodes = Episodes.of("validation", range(job.spec.validation_episodes), job.seed)
@@ -127,6 +129,7 @@ def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) ->
         played.rows[EXACT_RETURN.name] = np.full(job.episodes, exact)
     series = {name: values.tolist() for name, values in played.series.items()}
     tables = {"episodes": played.rows} | {f"tables/{name}": table for name, table in played.tables.items()}
+    tables |= {"log": tidy(recorder.log())} if recorder else {}
     return {name: _pack(table) for name, table in tables.items()}, facts | {
         "stochastic": policy.stochastic,
         "series": series,
@@ -169,8 +172,8 @@ def _with_inputs(job: Job) -> Iterator[Job]:
         spec = job.spec.model_copy(update={"domain": moved(job.spec.domain), "settings": settings})
 
         def relocated(choice: Choice) -> Choice:
-            path, prior = choice.path and copy_of(choice.path), choice.prior and relocated(choice.prior)
-            return replace(choice, path=path, prior=prior)
+            prior, partner = (part and relocated(part) for part in (choice.prior, choice.partner))
+            return replace(choice, path=choice.path and copy_of(choice.path), prior=prior, partner=partner)
 
         with contextlib.chdir(copy_of(job.folder)):
             yield replace(job, spec=spec, policy=relocated(job.policy))

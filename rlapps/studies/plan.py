@@ -93,6 +93,7 @@ def _contest(request: Request, scenario: Scenario, training_scenario: Scenario) 
         tested = replace(
             with_policy(test, choice), episodes=episodes, validate=not reference and choice.kind in ("rule", "function")
         )
+        tested = replace(tested, log=study.log)
         if choice.kind != "learner":
             trials[label] = [Trial(tested)]
             continue
@@ -104,7 +105,11 @@ def _contest(request: Request, scenario: Scenario, training_scenario: Scenario) 
             choice.learner().check_device(study.device)
         runs = range(study.seeds or DEFAULT_SEEDS[request.command])
         trials[label] = learner_trials(
-            tested, with_policy(train, replace(choice, best_of=1)), training_scenario, study, runs
+            tested,
+            with_policy(train, replace(choice, best_of=1, mix=0.0, partner=None)),
+            training_scenario,
+            study,
+            runs,
         )
     return Contest(scenario, trials, reference, left_out, replace(test, episodes=episodes).name)
 

@@ -44,7 +44,9 @@ def scenario_inputs(scenario: Scenario) -> dict[Path, bytes]:
 
 
 def policy_inputs(choice: Choice) -> dict[Path, bytes]:
-    return _contents(dependencies(choice.path)) if choice.kind == "function" and choice.path else {}
+    if not choice.path or choice.kind not in ("function", "learner"):
+        return {}
+    return _contents(dependencies(choice.path) if choice.kind == "function" else [choice.path])
 
 
 def _contents(paths: list[Path]) -> dict[Path, bytes]:

@@ -7,7 +7,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from ..errors import JobError
-from ..policies.choice import Choice
 from ..policies.saved import DESCRIPTION, WEIGHTS
 from .executors import Submit
 from .folder import RunFolder
@@ -67,8 +66,8 @@ class Runner:
             return trial.test
         trained = self.folder.outcome(trial.train.name)
         files = {name: trained[name] for name in (DESCRIPTION, WEIGHTS)}
-        learner = trial.test.policy
-        return replace(trial.test, policy=Choice(learner.label, "saved", "", files=files, best_of=learner.best_of))
+        saved = replace(trial.test.policy, kind="saved", name="", settings={}, path=None, prior=None, files=files)
+        return replace(trial.test, policy=saved)
 
     def _start(self, job: Job) -> None:
         if job.name in self._bars or job.name in self._finished:  # the same job under another label

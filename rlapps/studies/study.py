@@ -35,6 +35,7 @@ class Study(Settings):
     time_limit: float = setting(4 * 3600, "The longest that one job may take", "seconds", gt=0, le=4_000_000)
     device: str = setting("cpu", "Where the torch learners train")
     cluster: str | None = setting(None, "The address of a Dask scheduler")
+    log: bool = setting(False, "Also write every test step, with its action's probability, for `estimate`")
     tensorboard: bool = setting(False, "Also write learning curves for TensorBoard")
 
 

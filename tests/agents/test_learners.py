@@ -45,6 +45,7 @@ CONTINUOUS = {
     "sb3-td3": ("[gamma=0,batch_size=64,noise=0.3]", 1000),
     "sb3-ddpg": ("[gamma=0,batch_size=64,noise=0.3]", 800),
 }
+OWN_TARGETS = {"afterstate-td": "channels/line", "fitted-q": "treatment/smart", "regression-q": "treatment/smart"}
 LINEAR = [(name, "masked") for name in ("q-learning", "monte-carlo", "dyna-q", "td")]
 TASKS = [(name, "masked") for name in DISCRETE] + [(name, "continuous") for name in CONTINUOUS]
 
@@ -96,7 +97,9 @@ def test_a_task_that_is_cut_short_bootstraps():
     scenario = scenario.build("cut", scenario.spec.model_copy(update={"discount_rate": -np.log(0.9)}))
     training = rlapps.Training(scenario, 80_000)
     choose("ppo", scenario, Path.cwd()).learner().train(training)
-    assert training._parts["critic"].values(np.zeros((1, 1), np.float32))[0] == pytest.approx(10, abs=0.1)
+    assert training._parts["critic"].values(np.zeros((1, 1), np.float32), np.zeros((1, 0), np.float32))[
+        0
+    ] == pytest.approx(10, abs=0.1)
 
 
 def test_sb3_is_told_of_a_cut_and_of_the_last_observation():
@@ -168,10 +171,14 @@ def test_every_learner_predicts_the_same_in_a_clean_process_without_pickle():
             continue  # a planner saves nothing
         target = toy("pick") if "discrete" in learner.actions else "textbook/lq"
         target = "textbook/maze" if learner.needs == "model" else target
+        target = OWN_TARGETS.get(name, target)
         label = name + "[n_steps=8]" * ("n_steps" in learner.Settings.model_fields)
+        label += "[updates=20]" * (
+            "log" in learner.Settings.model_fields and "updates" in learner.Settings.model_fields
+        )
         policy, env = trained(target, label, 150)[0], rlapps.make(target)
         if target not in seen:
-            seen[target] = [env.reset(seed=seed)[0] for seed in range(1000)]
+            seen[target] = [env.reset(seed=seed)[0] for seed in range(1000 if target == toy("pick") else 30)]
         save(name, label, load_scenario(target), policy)
         count = 1000 if name in ("ppo", "sb3-maskable-ppo") else 30
         policy.begin(np.zeros(1, np.uint64))

@@ -27,7 +27,10 @@ def test_rows_are_the_same_for_any_workers_and_any_order_of_policies():
     assert "the best rule, fdd-mwkr" in printed and "Report: b/report.html" in printed
 
     episodes, summary = pd.read_csv("a/episodes.csv"), pd.read_csv("a/summary.csv")
-    assert ",".join(episodes) == "scenario,policy,seed,episode,return,steps,illegal_actions,makespan,gap,instance"
+    assert (
+        ",".join(episodes)
+        == "scenario,policy,seed,episode,return,steps,illegal_actions,makespan,gap,tardiness,instance"
+    )
     rule = episodes[episodes.policy == "fdd-mwkr"]
     assert rule.makespan.tolist()[:2] == [1433, 2537] and rule.seed.isna().all()
     assert episodes[episodes.policy == "reinforce"].groupby("seed")["return"].sum().nunique() == 3
@@ -86,7 +89,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_list_shows_scenarios_rules_learners_and_units():
-    assert {"jobshop/taillard", "fdd-mwkr", "sb3-sac"} <= set(cli("list").stdout.split())
+    assert {"jobshop/taillard", "fdd-mwkr", "sb3-sac"} <= set(cli("list").stdout.replace(",", "").split())
     details = cli("list", "channels").stdout
     assert all(word in details for word in ["maxavail (best)", "calls_per_hour", "calls an hour", "sb3-dqn"])
 

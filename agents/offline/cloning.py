@@ -1,0 +1,35 @@
+"""Behaviour cloning (Pomerleau, 1989)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from torch import Tensor
+
+from rlapps import Array, Log, LogLearner
+
+from ..networks.actors import Actor
+from ..networks.encoder import Inputs
+from ..networks.learner import ActorLearner
+from ..networks.policy import NetworkPolicy
+from .minibatches import FittingSettings, descend, first_policy
+
+
+class BehaviourCloning(LogLearner, ActorLearner):
+    """Learns to predict the logged actions, and takes the likeliest."""
+
+    Settings = FittingSettings.with_defaults(explore=0.0)
+    actions = ("discrete", "continuous")
+
+    def fit(self, log: Log, rng: np.random.Generator) -> NetworkPolicy[Actor]:
+        clone(policy := first_policy(self, log, rng), log, self.settings, rng)
+        return policy
+
+
+def clone(policy: NetworkPolicy[Actor], log: Log, settings: FittingSettings, rng: np.random.Generator) -> None:
+    actor = policy.network
+
+    def losses(rows: Array) -> Callable[[Inputs, slice], Tensor]:
+        actions = actor.tensor(actor.from_env(log.actions[rows]))
+        return lambda inputs, part: actor.imitation_loss(actor.forward(inputs), actions[part])
+
+    descend(policy, log, np.arange(len(log)), losses, settings, rng)
