@@ -1,8 +1,11 @@
-"""Continuous actions in the units that learners think in."""
+"""Turns a network's outputs into the actions that are more than one choice: controls, slates and weights."""
 
 import numpy as np
 
 from rlapps import Array, Spaces
+
+SHARPNESS = 3.0  # an output of 1 gives a row about 20 times the usual weight
+ABSENT = -1e8  # outputs below this stand for illegal rows
 
 
 class ControlRange:
@@ -16,3 +19,14 @@ class ControlRange:
 
     def to_env(self, actions: Array) -> Array:
         return np.minimum(np.maximum(self.middle + self.reach * actions, self.low), self.high)
+
+
+def top(scores: Array, picks: int) -> Array:
+    return np.argsort(-scores, axis=1, kind="stable")[:, :picks]
+
+
+def weights_of(scores: Array, signed: bool) -> Array:
+    """Scores of 0 leave half unspent, or all where weights may be negative, however many rows there are."""
+    present, scaled = scores > ABSENT, (SHARPNESS * scores).clip(-30, 30)
+    sizes = (np.sinh if signed else np.exp)(scaled) * present
+    return sizes / (np.abs(sizes).sum(1, keepdims=True) + present.sum(1, keepdims=True))

@@ -95,8 +95,11 @@ class SharedWorlds:
             self._weight *= np.exp(-self.training.discount_rate * self.batch.elapsed)
         return self.batch.live.nonzero()[0]
 
-    def finish(self) -> tuple[Array, int]:
-        """Each return's lead on its world's mean, in standard deviations, as (worlds, group); and the steps used."""
+    def finish(self, alike: bool = True) -> tuple[Array, int]:
+        """Each return's lead on its world's mean, in standard deviations, as (worlds, group); and the steps used.
+
+        With `alike`, each world has its own deviation. That suits worlds of any size, but plays down rare losses.
+        """
         status = self.batch.status[self.rows]
         self.episode_steps = float(status["steps"].mean())
         returns = (self._worth[self.rows] if self.training.discounts_objective else status["total"]).reshape(
@@ -104,7 +107,7 @@ class SharedWorlds:
         )
         lead = returns - returns.mean(1, keepdims=True)
         noise_floor = 1e-9 * np.abs(returns).max(1, keepdims=True) + 1e-30
-        return lead / np.maximum(lead.std(1, keepdims=True), noise_floor), int(status["steps"].sum())
+        return lead / np.maximum(lead.std(1 if alike else None, keepdims=True), noise_floor), int(status["steps"].sum())
 
     def arrays(self) -> dict[str, Array]:
         return {"episode_steps": np.array(self.episode_steps)}

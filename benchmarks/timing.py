@@ -26,6 +26,26 @@ def peer_python(requirement: str) -> Path:
     return folder / "bin/python"
 
 
+def peer_rate(requirement: str, setup: str) -> float:
+    """Steps a CPU second of a peer whose own pins no longer install. `setup` defines its `step()`."""
+    folder = PEERS / requirement.partition("=")[0]
+    if not folder.exists():
+        options = ["--quiet", "--no-deps", "--ignore-requires-python", "--target", folder]
+        subprocess.run([sys.executable, "-m", "pip", "install", *options, requirement], check=True)
+    code = f"""
+import runpy, sys, time, types, unittest.mock, numpy as np
+sys.path.insert(0, FOLDER := {str(folder)!r})
+{setup}
+step()
+steps, started = 0, time.process_time()
+while time.process_time() - started < 1:
+    step()
+    steps += 1
+print(steps / (time.process_time() - started))
+"""
+    return float(subprocess.check_output([sys.executable, "-W", "ignore", "-c", code]).split()[-1])
+
+
 def cpu_seconds(work: Callable[[], object]) -> float:
     started = time.process_time()
     work()
@@ -48,7 +68,7 @@ def env_rate(scenario: str, size: int | None, **settings: object) -> float:
     (_, info), rng, spent, steps = env.reset(seed=0), np.random.default_rng(0), 0.0, 0
     env.action_space.seed(0)
     while spent < 1:
-        mask = info.get("action_mask")
+        mask = info.get("action_mask") if env.spaces.acting == "discrete" else None
         action = env.action_space.sample() if mask is None else (rng.random(mask.shape, np.float32) + mask).argmax(-1)
         started = time.process_time()
         _, _, terminated, truncated, info = env.step(action)

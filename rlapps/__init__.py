@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from .simulators.spaces import Observation as Observation
     from .simulators.spaces import Spaces as Spaces
     from .studies.tuning import tune as tune
+    from .table_files import plain as plain
     from .user_graphs import node_positions as node_positions
     from .user_graphs import read_graph as read_graph
     from .user_tables import Table as Table
@@ -93,6 +94,7 @@ _MODULES = {
     "simulators.simpy_model": ["SimPyModel"],
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "studies.tuning": ["tune"],
+    "table_files": ["plain"],
     "user_graphs": ["node_positions", "read_graph"],
     "user_tables": ["Table", "is_table", "read_table"],
     "watching": ["watch"],

@@ -68,6 +68,12 @@ class Domain:
     known_ahead: bool = False
     # settings -> what a reader of the results must know, such as what was assumed about a file.
     notes: Callable[[Any], Sequence[str]] = lambda settings: ()
+    # settings -> arrays to save with each policy, which it needs to be put to use
+    attachments: Callable[[Any], Mapping[str, Any]] = lambda settings: {}
+    # settings -> changes to them, each tested as a scenario of its own, such as the folds of a walk forward
+    variants: Callable[[Any], Sequence[Mapping[str, Any]]] = lambda settings: ()
+    # (settings, all policies' episodes as a DataFrame) -> new values for the metrics that depend on other episodes
+    finalise: Callable[[Any, Any], Mapping[str, Any]] | None = None
     notice: str = ""  # said once in any report that has this domain
     # (matplotlib axes, one episode's tables as DataFrames) -> None
     picture: Callable[[Any, Mapping[str, Any]], None] | None = None

@@ -32,6 +32,7 @@ class ScenarioRecord(BaseModel):
     metrics: list[Metric]  # the first is primary
     episodes: int
     listed: bool  # the test episodes are a fixed list of instances
+    resampled: bool = False  # the one episode is a history, and intervals come from resamples of its periods
     reference: str
     best_rule: str | None
     left_out: list[str]

@@ -20,7 +20,7 @@ EPISODES = [*KEYS, "episode", "return", "steps", "illegal_actions"]
 TIMINGS = [*KEYS, "stage", "steps", "cpu_seconds", "wall_seconds"]
 CURVES = [*KEYS, "steps", "score", "cpu_seconds"]
 SERIES = [*KEYS, "name", "axis", "x", "value"]
-TABLES = {"episodes": EPISODES, "timings": TIMINGS, "curves": CURVES, "series": SERIES}
+TABLES = {"episodes": EPISODES, "timings": TIMINGS, "curves": CURVES, "series": SERIES, "resamples": KEYS}
 
 
 @dataclass(repr=False)
@@ -30,6 +30,7 @@ class Results:
     timings: pd.DataFrame
     curves: pd.DataFrame
     series: pd.DataFrame
+    resamples: pd.DataFrame  # of histories
     pictures: dict[str, bytes]
     folder: Path
     _summary: pd.DataFrame | None = field(default=None, init=False)
@@ -37,7 +38,7 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """A row for each scenario, policy and metric."""
         if self._summary is None:
-            self._summary = summarise(self.record, self.episodes)
+            self._summary = summarise(self.record, self.episodes, self.resamples)
         return self._summary.copy()
 
     @property
@@ -59,7 +60,7 @@ class Results:
     def files(self) -> dict[str, bytes]:
         """The run folder's main files, by name."""
         tables = {name: getattr(self, name) for name in TABLES} | {"summary": self.summary()}
-        files = {f"{name}.csv": to_csv(table) for name, table in tables.items()}
+        files = {f"{name}.csv": to_csv(table) for name, table in tables.items() if len(table) or name != "resamples"}
         return files | {"report.html": self._page(), "study.json": self.record.model_dump_json(indent=2).encode()}
 
     def _page(self) -> bytes:
@@ -92,11 +93,15 @@ def _load(folder: Path) -> Results:
         record = RunRecord.model_validate(written)
     except (json.JSONDecodeError, ValidationError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {str(error).splitlines()[0]}.") from None
-    episodes, timings, curves, series = (read_csv(folder / f"{name}.csv", keys) for name, keys in TABLES.items())
+    resampled = any(scenario.resampled for scenario in record.scenarios)
+    episodes, timings, curves, series, resamples = (
+        read_csv(folder / f"{name}.csv", keys) if name != "resamples" or resampled else pd.DataFrame(columns=keys)
+        for name, keys in TABLES.items()
+    )
     _check_rows(record, episodes, folder / "episodes.csv")
     # Only what lies in `pictures/` is read, whatever the record names.
     pictures = {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.glob("pictures/*/*.png")}
-    return Results(record, episodes, timings, curves, series, pictures, folder)
+    return Results(record, episodes, timings, curves, series, resamples, pictures, folder)
 
 
 def _check_rows(record: RunRecord, episodes: pd.DataFrame, path: Path) -> None:
@@ -138,5 +143,6 @@ def _merge(into: Results, other: Results) -> None:
                     home.reference = name if name == home.best_rule else home.reference
         if home is None:
             into.record.scenarios.append(scenario)
-    into.episodes, into.timings, into.curves, into.series = (pd.concat(part, ignore_index=True) for part in parts)
+    for name, part in zip(TABLES, parts, strict=True):
+        setattr(into, name, pd.concat([table for table in part if len(table)] or part, ignore_index=True))
     into.record.commands += other.record.commands

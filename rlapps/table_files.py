@@ -55,8 +55,8 @@ def find_header(lines: Sequence[str], columns: Columns, least: int = 2) -> Heade
     for number, line in enumerate(lines):
         for separator in SEPARATORS if len(line) < 100_000 and not line.startswith("#") else ():
             cells = _split(line, separator)
-            found = [names.get(plain(cell), "") for cell in cells]
-            known = len(set(found) - {""})
+            found = [names.get(plain(cell)) for cell in cells]
+            known = len(set(found) - {None})
             # Prose has spaces too, and a title is one cell.
             if known > most and sum(map(bool, cells)) > 1 and (separator != " " or all(found)):
                 best, most = Header(number + 1, separator, cells), known
@@ -86,7 +86,7 @@ def read_cells(
             from pyarrow import parquet
 
             return typed_cells(parquet.read_table(path))
-        with path.open(encoding="utf-8-sig") as file:
+        with io.TextIOWrapper(pa.input_stream(str(path)), "utf-8-sig") as file:  # which also unpacks .gz
             lines = [line.rstrip("\n") for line in islice(file, HEADER_LINES)]
         header = find_header(lines, columns, least) or _no_header(lines, layouts)
         return _text_cells(path, header, lines[header.lines :], limit_mb) if header else None

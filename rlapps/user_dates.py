@@ -18,6 +18,10 @@ def parse_times(cells: Array | Sequence[str]) -> tuple[Array, str]:
 
     if isinstance(cells, np.ndarray):
         return _from_numbers(cells)
+    if re.fullmatch(r"(\d{4}-\d\d-\d\d\n)*", "\n".join([*cells, ""])):  # the usual case, thirty times faster
+        return pd.to_datetime(pd.Index(cells, object), format="%Y-%m-%d", errors="coerce").to_numpy(
+            "datetime64[us]"
+        ), ""
     texts = pd.Series(cells, dtype=object).str.replace(r" (\d\d?)-([AP]M)$", r" \1:00 \2", regex=True, flags=re.I)
     parts, doubt = texts.str.extract(NUMERIC), ""
     if (numeric := parts[0].notna()).any():

@@ -102,7 +102,7 @@ class Table:
         if not self._is_text(column):
             return True
         sample = self.take(np.flatnonzero(~self.blank(column))[:200]).text(column)
-        return bool(len(sample)) and _ungrouped(sample).str.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?\.?").mean() > 0.5
+        return bool(len(sample)) and _ungrouped(sample).str.fullmatch(f"{DECIMAL_POINT}|{DECIMAL_COMMA}").mean() > 0.5
 
     def numbers(self, column: str, default: float | None = None, low: float = 0, kind: str = "a number") -> Array:
         """With a `default`, the column may be missing or have empty cells."""
@@ -126,8 +126,15 @@ class Table:
         self.refuse((values != 0) & (values != 1), column, "must be true or false, or 1 or 0")
         return values == 1
 
-    def times(self, column: str) -> Array:
-        """As `datetime64[us]`."""
+    def times(self, column: str, clock: str | None = None) -> Array:
+        """As `datetime64[us]`. `clock` is a column with the time of day."""
+        if clock and self.text(clock, optional=True).str.contains(":").any():
+            import pandas as pd
+
+            codes, texts = self.labels(clock)
+            hours = pd.to_datetime([f"1970-01-01 {text}" for text in texts], format="mixed", errors="coerce")
+            self.refuse(hours.isna()[codes], clock, "must be a time of day")
+            return self.times(column) + (hours.to_numpy("datetime64[us]") - np.datetime64(0, "us"))[codes]
         if self.holds_numbers(column) and np.isfinite(numbers := self._parse(column)).all():
             values, doubt = parse_times(numbers)
         else:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rlapps import Array, Spaces, jit
 
-from ..controls import ControlRange
+from ..controls import ABSENT, ControlRange, top, weights_of
 from .encoder import Encoder, Inputs
 from .layers import ILLEGAL, Mlp, spread
 from .policy import ActingNetwork
@@ -118,6 +118,42 @@ class Controller(Actor):
     def imitation_loss(self, outputs: Tensor, actions: Tensor) -> Tensor:
         """It leaves the deviation as it is, so that a clone can go on to explore."""
         return (outputs - actions).square().sum(1).mean()
+
+
+class Ranker(Chooser):
+    """Fills a slate by drawing from the softmax again and again, without replacement (Plackett and Luce)."""
+
+    def sample(self, outputs: Array, rng: np.random.Generator) -> Array:
+        return self.greedy(outputs + rng.gumbel(size=outputs.shape))
+
+    def explore(self, inputs: Inputs, draws: Array) -> Array:
+        return self.act(inputs)
+
+    def greedy(self, outputs: Array) -> Array:
+        return top(outputs, self.spaces.picks)
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        picked = nn.functional.one_hot(actions, outputs.shape[1])
+        left = outputs[:, None].where(picked.cumsum(1) == picked, ILLEGAL)
+        return (outputs.gather(1, actions) - left.logsumexp(2)).sum(1)
+
+
+class Allocator(Controller):
+    """A Gaussian over each row's score. One network gives them all, and they are turned into weights."""
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return spread(self.net.forward(self.reader.rows(inputs))[:, 0], self.tensor(inputs.mask))
+
+    def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
+        """An illegal row's score is so low that noise does not change it."""
+        squares = ((actions - outputs) / self.log_deviation.exp()).square().sum(1)
+        return -0.5 * squares - (outputs > ABSENT).sum(1) * self.log_deviation
+
+    def to_env(self, actions: Array) -> Array:
+        return weights_of(actions, self.spaces.low[0] < 0)
+
+
+ACTORS: dict[str, type[Actor]] = {"discrete": Chooser, "continuous": Controller, "slate": Ranker, "weights": Allocator}
 
 
 @jit

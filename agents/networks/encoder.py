@@ -56,7 +56,7 @@ class Encoder:
         """Encodes these rows of the batch, or all. With `learn`, they count towards the next `refresh`."""
         rows = np.arange(len(observation.mask)) if rows is None else rows
         if self.image or self.one_hot:
-            return Inputs(self._unscaled(observation.context[rows]), NO_ROWS, observation.mask[rows])
+            return Inputs(self._as_they_are(observation.context[rows]), NO_ROWS, observation.mask[rows])
         whole = observation.context
         if self._on_graph:
             observation = observation._replace(context=whole[:, : self._scaled].copy())
@@ -69,13 +69,18 @@ class Encoder:
         _scale_links(Graph.inside(state).links, self.links.sums, self.links.scaling, learn)
         return inputs._replace(state=state)
 
-    def _unscaled(self, context: Array) -> Array:
+    def _as_they_are(self, context: Array) -> Array:
         if self.image:
             return _shrink(context, self.spaces.image).reshape(len(context), -1)
         state = np.zeros((len(context), self.state_width), np.float32)
         starts = np.cumsum([0, *self.spaces.levels[:-1]])
         state[np.arange(len(context))[:, None], starts + context.astype(np.int64)] = 1
         return state
+
+    def unscaled(self, values: Array, index: int) -> Array:
+        """Back in their own units. `index` counts the columns, then the fields."""
+        mean, inverse = self.scaling[:, index]
+        return mean + values / inverse if inverse else np.full_like(values, mean)
 
     def fit(self, observation: Observation) -> None:
         self(observation, learn=True)

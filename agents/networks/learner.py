@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 
 from rlapps import InputError, Learner, LearnerSettings, Scenario, Spaces, Training, setting
 
-from .actors import Actor, Chooser, Controller
+from .actors import ACTORS, Actor
 from .encoder import Encoder
 from .layers import Activation
 from .policy import Net, NetworkPolicy
@@ -79,5 +79,7 @@ class NetworkLearner(TorchLearner, Generic[Net]):
 
 
 class ActorLearner(NetworkLearner[Actor]):
+    actions: ClassVar[tuple[str, ...]] = tuple(ACTORS)
+
     def network(self, spaces: Spaces, encoder: Encoder) -> Actor:
-        return (Chooser if spaces.choices else Controller)(spaces, encoder, self.settings)
+        return ACTORS[spaces.acting](spaces, encoder, self.settings)

@@ -18,7 +18,7 @@ class BehaviourCloning(LogLearner, ActorLearner):
     """Learns to predict the logged actions, and takes the likeliest."""
 
     Settings = FittingSettings.with_defaults(explore=0.0)
-    actions = ("discrete", "continuous")
+    actions = ("discrete", "continuous", "slate")
 
     def fit(self, log: Log, rng: np.random.Generator) -> NetworkPolicy[Actor]:
         clone(policy := first_policy(self, log, rng), log, self.settings, rng)

@@ -18,7 +18,7 @@ from ..networks.encoder import Encoder
 from ..networks.layers import load_module, module_arrays
 from ..networks.learner import TorchLearner
 from .heads import Pictures, Unpack, graft_heads
-from .vec_env import BatchVecEnv, flatten, sb3_spaces
+from .vec_env import BatchVecEnv, flatten, sb3_spaces, to_env
 
 OURS = {
     "steps",
@@ -132,7 +132,8 @@ class SB3Policy(TrainedPolicy):
         """The weights do not depend on the number of candidates, but SB3's objects do."""
         if choices not in self._networks:
             self._networks[choices] = self._build(self.spaces.model_copy(update={"choices": choices}))
-            self._networks[choices].load_state_dict(self.network.state_dict())
+            learned = {name: weights for name, weights in self.network.state_dict().items() if name != "log_std"}
+            self._networks[choices].load_state_dict(learned, strict=False)
         return self._networks[choices]
 
     def begin(self, keys: Array) -> None:
@@ -148,7 +149,7 @@ class SB3Policy(TrainedPolicy):
             actions, self._memory[:, :, rows] = network.predict(
                 flat, tuple(self._memory[:, :, rows]), deterministic=True
             )
-        return actions if self.spaces.choices else self.range.to_env(actions)
+        return to_env(self.spaces, self.range, actions, observation.mask)
 
     def arrays(self) -> dict[str, Array]:
         return self.encoder.arrays() | module_arrays(self.network)

@@ -74,6 +74,7 @@ class PPO(SB3Learner):
     """SB3's proximal policy optimisation."""
 
     algorithm, Settings, quick_steps = sb3.PPO, _settings(CLIPPED), 400_000
+    actions = ("discrete", "continuous", "slate", "weights")
 
 
 class MaskablePPO(SB3Learner):

@@ -8,7 +8,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from rlapps import Array, Observation, Spaces, Training
 
-from ..controls import ControlRange
+from ..controls import ControlRange, top, weights_of
 from ..experience import Stream
 from ..networks.encoder import Encoder
 
@@ -17,9 +17,19 @@ def sb3_spaces(spaces: Spaces, encoder: Encoder) -> tuple[gymnasium.spaces.Box, 
     """One flat, normalised vector: the state, a row for each candidate, the mask. Controls run from -1 to 1."""
     width = encoder.state_width + spaces.choices * (encoder.row_width + spaces.masked)
     observations = gymnasium.spaces.Box(-np.inf, np.inf, (width,), np.float32)
-    if spaces.choices:
+    if spaces.acting == "discrete":
         return observations, gymnasium.spaces.Discrete(spaces.choices)
-    return observations, gymnasium.spaces.Box(-1, 1, (len(spaces.low),), np.float32)
+    reach = 10 if spaces.choices else 1  # slates and weights come from a score for each row
+    return observations, gymnasium.spaces.Box(-reach, reach, (spaces.choices or len(spaces.low),), np.float32)
+
+
+def to_env(spaces: Spaces, controls: ControlRange, actions: Array, mask: Array) -> Array:
+    if spaces.acting == "discrete":
+        return actions.astype(np.int64)
+    if spaces.acting == "continuous":
+        return controls.to_env(actions)
+    scores = np.where(mask, actions, -np.inf)
+    return top(scores, spaces.picks) if spaces.picks else weights_of(scores, spaces.low[0] < 0)
 
 
 def flatten(
@@ -45,7 +55,7 @@ class BatchVecEnv(VecEnv):
         return flatten(self.spaces, self.encoder, self.batch.observation, learn=True)
 
     def step_async(self, actions: Array) -> None:
-        self._actions = actions.astype(np.int64) if self.spaces.choices else self.range.to_env(actions)
+        self._actions = to_env(self.spaces, self.range, actions, self.batch.observation.mask)
 
     def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
         batch, ended = self.batch, self.stream.step(self._actions)

@@ -18,6 +18,9 @@ class ESSettings(PlainSettings):
     hidden: tuple[PositiveInt, ...] = setting((), "The width of each hidden layer; none makes the policy linear")
     pairs: int = setting(8, "Mirrored pairs of changes tried in each world", ge=1, le=1024)
     worlds: int = setting(8, "The most worlds in an update, each with changes of its own", ge=1, le=1024)
+    worlds_alike: bool = setting(
+        True, "Each world counts the same; turn it off where rare losses matter, as in trading"
+    )
     noise: float = setting(0.1, "The standard deviation of the changes", gt=0)
     learning_rate: float = setting(0.05, "Adam's step size at the start; it falls in a line to 0", gt=0)
 
@@ -41,7 +44,7 @@ class EvolutionStrategies(ActorLearner):
             changes = training.rng().standard_normal((len(rows) // 2, len(centre)), np.float32).repeat(2, axis=0)
             changes[1::2] *= -1
             self._play(worlds, policy, centre + np.float32(settings.noise) * changes)
-            leads, used = worlds.finish()
+            leads, used = worlds.finish(settings.worlds_alike)
             gradient = torch.from_numpy(-leads.ravel() @ changes / len(rows)).to(optimiser.weights)
             optimiser.descend(gradient, settings.learning_rate * training.remaining)
             policy.encoder.refresh()

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlapps import Array, Training, setting
+from rlapps import Array, Batch, Training, setting
 
 from ..experience import Stream
 from ..networks.encoder import Inputs
@@ -53,6 +53,10 @@ class ReplayLearner(NetworkLearner[Net]):
     def to_env(self, network: Net, actions: Array) -> Array:
         return actions
 
+    def remembered(self, actions: Array, batch: Batch) -> Array:
+        """What stands for the actions in the memory, once their outcome is known."""
+        return actions
+
     def shake(self, network: Net, rng: np.random.Generator) -> None:
         """Draws new noise, for a network that has any."""
 
@@ -79,7 +83,7 @@ class ReplayLearner(NetworkLearner[Net]):
                 discounts = np.exp(-training.discount_rate * batch.elapsed) * ~batch.terminated
                 replay.add(
                     before,
-                    actions,
+                    self.remembered(actions, batch),
                     (batch.reward / scale, discounts, ~batch.live, idle | batch.status["illegal"]),
                     after,
                 )

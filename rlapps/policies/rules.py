@@ -156,8 +156,15 @@ class RulePolicy(Policy):
 
     def _choose(self, answer: Any, mask: Array, rows: Array) -> Array:
         answer, size = np.asarray(answer), len(mask)
-        controls = len(self.spaces.low)
-        if answer.dtype.kind in "biuf":
+        controls, picks = len(self.spaces.low) and (mask.shape[1] or len(self.spaces.low)), self.spaces.picks
+        if answer.dtype.kind in "biuf" and picks:
+            if answer.shape == mask.shape and (picks < mask.shape[1] or answer.dtype.kind == "f"):
+                if np.isnan(answer[mask]).any():
+                    raise JobError("The rule gave a legal action the score nan.")
+                return np.argsort(np.where(mask, -answer.astype(float), np.inf), axis=1, kind="stable")[:, :picks]
+            if answer.dtype.kind in "iu" and answer.size in (picks, size * picks):
+                return np.broadcast_to(answer.reshape(-1, picks), (size, picks)).astype(np.int64)
+        elif answer.dtype.kind in "biuf":
             if controls and answer.size in (controls, size * controls):
                 return np.broadcast_to(answer.reshape(-1, controls), (size, controls))
             if answer.shape == mask.shape:
@@ -167,7 +174,11 @@ class RulePolicy(Policy):
                 return self._vary(actions, scores, mask, rows) if self.sampling else actions
             if not controls and answer.size in (1, size) and (answer.dtype.kind != "f" or (answer % 1 == 0).all()):
                 return np.broadcast_to(answer.ravel(), size).astype(np.int64)
-        wanted = f"{controls} controls" if controls else f"an action's index or {mask.shape[1]} scores"
+        wanted = (
+            f"{controls} controls"
+            if controls
+            else f"{f'{picks} indexes' if picks else 'an index'} or {mask.shape[1]} scores"
+        )
         raise JobError(f"A rule must return {wanted}, not {str(answer[0] if answer.ndim else answer)[:200]}.")
 
     def _vary(self, best: Array, scores: Array, mask: Array, rows: Array) -> Array:
@@ -195,6 +206,10 @@ def _best_legal(scores: Array, mask: Array) -> Array:
 def random(seen: Fields) -> Array:
     """Any legal action, with equal chances."""
     spaces = seen._policy.spaces
+    if spaces.acting == "weights":  # evenly over all that add up to 1 at most
+        sizes = -np.log1p(-seen.noise())
+        signs = np.where(seen.noise() < -spaces.low[0] / 2, -1, 1)
+        return signs * sizes / (sizes.sum(1, keepdims=True) + 1)
     if spaces.choices:
         return seen.noise()
     low, high = np.nan_to_num(spaces.low, neginf=-1.0), np.nan_to_num(spaces.high, posinf=1.0)

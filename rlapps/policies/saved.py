@@ -19,6 +19,7 @@ from .learner import Learner
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "policy.json", "weights.safetensors"
+ATTACHED = "domain/"  # starts the names of the arrays that a domain saves with its policies
 
 
 def pack_arrays(arrays: Mapping[str, Array]) -> bytes:
@@ -58,7 +59,10 @@ class SavedPolicy:
             )
             self.spaces = kind.model_validate(spaces)
             self.policy = learner(validate(learner.Settings, description["settings"], origin)).policy(self.spaces)
-            self.policy.load(safetensors.numpy.load(files[WEIGHTS]))
+            arrays = safetensors.numpy.load(files[WEIGHTS])
+            attached = [name for name in arrays if name.startswith(ATTACHED)]
+            self.attachments = {name.removeprefix(ATTACHED): arrays.pop(name) for name in attached}
+            self.policy.load(arrays)
         except InputError:
             raise
         except (KeyError, TypeError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
@@ -98,8 +102,8 @@ class SavedPolicy:
             raise InputError("The observation has a value that is not finite.")
         if self.spaces.levels and not ((seen.context >= 0) & (seen.context < self.spaces.levels)).all():
             raise InputError(f"The observation {observation} is outside the space that this policy was trained on.")
-        if self.spaces.choices and not seen.mask.any():
-            raise InputError("The observation's action_mask leaves no action legal.")
+        if self.spaces.choices and seen.mask.sum() < max(self.spaces.picks, 1):
+            raise InputError("The observation's action_mask leaves too few actions legal.")
         return seen
 
 

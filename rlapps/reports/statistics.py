@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from ..simulators.spaces import Array
 
@@ -40,6 +40,21 @@ def two_source_t(scores: Array, reference: Array | None = None) -> Estimate:
     freedom = 1 / sum((term / variance) ** 2 / degrees for term, degrees in terms)
     half_width = stdtrit(freedom, (1 + CONFIDENCE) / 2) * math.sqrt(variance)
     return Estimate(mean, mean - half_width, mean + half_width, 2 * stdtr(freedom, -abs(mean) / math.sqrt(variance)))
+
+
+def with_resamples(over_seeds: Estimate, resamples: Array) -> Estimate:
+    """For one history: joins the interval over seeds to the percentile interval of its resamples, side by side.
+
+    This is Zou and Donner's (2008) recovery of variances, which keeps the skew of a figure such as final wealth.
+    """
+    mean, resamples = over_seeds.mean, resamples[np.isfinite(resamples)]
+    seeds = 0.0 if math.isnan(over_seeds.low) else mean - over_seeds.low
+    low, high = np.quantile(resamples, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]) if len(resamples) else (mean, mean)
+    below, above = math.hypot(max(mean - low, 0), seeds), math.hypot(max(high - mean, 0), seeds)
+    if below + above <= 1e-9 * max(abs(mean), 1e-3):
+        return over_seeds
+    towards_zero = max(below if mean > 0 else above, 1e-300)
+    return Estimate(mean, mean - below, mean + above, 2 * ndtr(abs(mean) / towards_zero * ndtri((1 - CONFIDENCE) / 2)))
 
 
 def unseen_share(episodes: int) -> float:

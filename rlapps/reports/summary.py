@@ -9,7 +9,7 @@ import pandas as pd
 from ..domain import Metric
 from ..record import PolicyRecord, RunRecord, ScenarioRecord
 from ..simulators.spaces import Array
-from .statistics import CONFIDENCE, Estimate, holm, two_source_t, unseen_share
+from .statistics import CONFIDENCE, Estimate, holm, two_source_t, unseen_share, with_resamples
 
 COLUMNS = [
     "scenario", "policy", "metric", "mean", "low", "high", "reference", "difference", "difference_low",
@@ -18,7 +18,8 @@ COLUMNS = [
 SEEDS_FOR_A_VERDICT = 3
 
 
-def summarise(record: RunRecord, episodes: pd.DataFrame) -> pd.DataFrame:
+def summarise(record: RunRecord, episodes: pd.DataFrame, resamples: pd.DataFrame) -> pd.DataFrame:
+    draws = {keys: _mean_over_seeds(table) for keys, table in resamples.groupby(["scenario", "policy"], sort=False)}
     groups = dict(iter(episodes.groupby(["scenario", "policy"], sort=False)))
     rows: list[dict[str, Any]] = []
     for scenario in record.scenarios:
@@ -29,7 +30,11 @@ def summarise(record: RunRecord, episodes: pd.DataFrame) -> pd.DataFrame:
         for label in scores:
             for metric in scenario.metrics:
                 reference = scores[scenario.reference][metric.name] if scenario.reference in scores else None
-                rows += _row(scenario, scenario.policy(label), metric, scores[label][metric.name], reference)
+                own, theirs = (
+                    draws.get((scenario.label, one), {}).get(metric.name) for one in (label, scenario.reference)
+                )
+                scored = (scores[label][metric.name], reference, own, theirs)
+                rows += _row(scenario, scenario.policy(label), metric, *scored)
     # One family of tests holds every primary comparison in the report; each other metric is a family of its own.
     for family in {row.get("family") for row in rows} - {None}:
         members = [row for row in rows if row.get("family") == family]
@@ -40,6 +45,11 @@ def summarise(record: RunRecord, episodes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
+def _mean_over_seeds(resamples: pd.DataFrame) -> dict[str, Array]:
+    means = resamples.drop(columns=["scenario", "policy", "seed"]).groupby("resample").mean()
+    return {name: means[name].to_numpy(float) for name in means}
+
+
 def _scores(table: pd.DataFrame, scenario: ScenarioRecord) -> dict[str, Array]:
     """Each metric as (seeds, episodes)."""
     order = np.lexsort([table.episode, table.seed.fillna(-1).to_numpy(np.int64)])
@@ -47,12 +57,19 @@ def _scores(table: pd.DataFrame, scenario: ScenarioRecord) -> dict[str, Array]:
 
 
 def _row(
-    scenario: ScenarioRecord, policy: PolicyRecord, metric: Metric, scores: Array, reference: Array | None
+    scenario: ScenarioRecord,
+    policy: PolicyRecord,
+    metric: Metric,
+    scores: Array,
+    reference: Array | None,
+    resamples: Array | None,
+    reference_resamples: Array | None,
 ) -> list[dict[str, Any]]:
     defined = ~np.isnan(scores).any(0)
     if not defined.any():
         return []
     alone = _widen_rate(two_source_t(scores[:, defined]), metric, scenario, int(defined.sum()), lowest=0)
+    alone = alone if resamples is None else with_resamples(alone, resamples)
     row: dict[str, Any] = {"scenario": scenario.label, "policy": policy.label, "metric": metric.name}
     row |= {"reference": scenario.reference, "mean": alone.mean, "low": alone.low, "high": alone.high}
     row |= {"seeds": len(scores) if policy.seeds else 0, "episodes": int(defined.sum())}
@@ -62,6 +79,10 @@ def _row(
         return [row | {"verdict": "undecided"}]
     count = int(paired.sum())
     difference = _widen_rate(two_source_t(scores[:, paired], reference[:, paired]), metric, scenario, count, lowest=-1)
+    if scenario.resampled:
+        if resamples is None or reference_resamples is None:
+            return [row | {"difference": difference.mean, "verdict": "undecided"}]
+        difference = with_resamples(difference, resamples - reference_resamples)
     primary = metric == scenario.metrics[0]
     verdict = _verdict(difference, metric.sign, scenario.margin if primary else None)
     seeds = {policy.label: len(scores), scenario.reference: len(reference)}
@@ -98,6 +119,6 @@ def obstacle(scenario: ScenarioRecord, policy: PolicyRecord, seeds: dict[str, in
             return f"only {seeds[one.label]} of {one.seeds} seeds of {one.label} finished"
         if one.seeds and seeds[one.label] < SEEDS_FOR_A_VERDICT:
             return f"a verdict on a learner needs {SEEDS_FOR_A_VERDICT} seeds, and {one.label} has {seeds[one.label]}"
-    if episodes == 1 and (not scenario.listed or policy.stochastic or reference.stochastic):
+    if episodes == 1 and not scenario.resampled and (not scenario.listed or policy.stochastic or reference.stochastic):
         return "one episode cannot tell chance from skill"
     return ""

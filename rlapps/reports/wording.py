@@ -137,6 +137,8 @@ def _sentence(scenario: ScenarioRecord, row: Any, reference: Any) -> str:
     leaning = "better" if metric.sign * row.difference > 0 else "worse"
     if reason := obstacle(scenario, policy, seeds, row.episodes, leaning):
         return f"{text} Note that {reason}."
+    if scenario.resampled:
+        return f"{text} One history cannot tell them apart; a longer test period may."
     more = ["seeds"] * bool(policy.seeds or reference.seeds) + ["instances" if scenario.listed else "episodes"]
     return f"{text} More {' or '.join(more)} may settle it."
 
@@ -149,7 +151,9 @@ def cautions(scenario: ScenarioRecord, episodes: pd.DataFrame) -> list[str]:
         notes.append(f"{which} left out: {', '.join(scenario.left_out)}. The reference is {scenario.reference}.")
     if scenario.reference == scenario.best_rule == "random" and len(scenario.policies) > 1:
         notes.append("The reference acts at random. Add a rule of your own to learn whether the gain is worth having.")
-    if scenario.listed and scenario.episodes == 1:
+    if scenario.resampled:
+        notes.append("The test is one history. Its intervals come from a block bootstrap over time.")
+    elif scenario.listed and scenario.episodes == 1:
         notes.append("There is one test instance, so the result is about that instance alone.")
     own = episodes[episodes.scenario == scenario.label]
     totals = own.groupby("policy")[["illegal_actions", "steps"]].sum()

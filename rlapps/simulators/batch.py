@@ -59,6 +59,7 @@ class Batch(ABC):
         self.status = np.zeros(size, STATUS)
         self.reward, self.elapsed, self.live = (self.status[name] for name in ("reward", "elapsed", "live"))
         self.terminated, self.truncated = self.status["terminated"], self.status["truncated"]
+        self._acting, self._limits = spaces.acting, np.array([spaces.low, spaces.high], np.float32)
         self.admitted = spaces.blank_actions(size)  # the last step's actions, as they were carried out
 
     @abstractmethod
@@ -104,11 +105,13 @@ class Batch(ABC):
 
     def step(self, actions: Array) -> None:
         """`actions` has an entry for every row; those of rows that are not live are ignored."""
-        if self.spaces.choices:
+        if self._acting == "discrete":
             _admit_choices(self.status, actions, self.observation.mask, self.admitted)
+        elif self._acting == "slate":
+            _admit_slates(self.status, np.ascontiguousarray(actions), self.observation.mask, self.admitted)
         else:
-            np.clip(actions, self.spaces.low, self.spaces.high, out=self.admitted)
-            if (row := _admit_controls(self.status, self.admitted)) >= 0:
+            self.admitted[:] = actions
+            if (row := _admit_controls(self.status, self.admitted, self._limits, self.observation.mask)) >= 0:
                 raise JobError(f"The policy's action is {actions[row]} {self.where(row)}.")
         self.advance(self.admitted)
         if (row := _settle(self.status, *self.observation)) >= 0:
@@ -179,12 +182,39 @@ def _admit_choices(status: Array, actions: Array, mask: Array, admitted: Array) 
 
 
 @jit
-def _admit_controls(status: Array, controls: Array) -> int:
+def _admit_slates(status: Array, actions: Array, mask: Array, admitted: Array) -> None:
+    for row in range(len(status)):
+        record = status[row]
+        _begin_step(record)
+        for place in range(admitted.shape[1] if record.live else 0):
+            for fallback in range(-1, mask.shape[1]):
+                action = actions[row, place] if fallback < 0 else fallback
+                free = 0 <= action < mask.shape[1] and mask[row, action]
+                for earlier in range(place):
+                    free = free and admitted[row, earlier] != action
+                if free:
+                    break
+                record.illegal = True
+            admitted[row, place] = action
+
+
+@jit
+def _admit_controls(status: Array, controls: Array, limits: Array, mask: Array) -> int:
+    """With a mask, they are weights, which share one range."""
     for row in range(len(status)):
         _begin_step(status[row])
-        for control in controls[row]:
+        total = 0.0
+        for index in range(controls.shape[1]):
+            if status[row].live and np.isnan(controls[row, index]):
+                return row
+            own = 0 if mask.shape[1] else index
+            control = min(max(controls[row, index], limits[0, own]), limits[1, own])
             if status[row].live and not np.isfinite(control):
                 return row
+            controls[row, index] = control if not mask.shape[1] or mask[row, index] else 0
+            total += abs(controls[row, index])
+        for index in range(mask.shape[1] if total > 1 + 1e-6 else 0):
+            controls[row, index] /= total
     return -1
 
 

@@ -207,7 +207,7 @@ class ModelBatch(Batch):
             next(self._runs[row], None)  # An episode with no decision at all ends in its first step.
 
     def advance(self, actions: Array) -> None:
-        chosen = actions.tolist() if self.spaces.choices else actions.copy()
+        chosen = actions.tolist() if actions.ndim == 1 else actions.copy()
         for row, live in enumerate(self.live.tolist()):
             if live:
                 model = self.models[row]

@@ -42,12 +42,23 @@ class Spaces(BaseModel):
     levels: tuple[int, ...] = ()  # where each field is a whole number from 0: how many values it can take
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    picks: int = 0  # the size of a slate
     labels: tuple[str | int | float, ...] = ()  # a log's own words for the actions, where those are not their indexes
 
     @classmethod
     def candidates(cls, choices: int, columns: Sequence[str], context: Sequence[str] = ()) -> "Spaces":
         """Pick one of `choices` rows, each described by the same columns."""
         return cls(context=tuple(context), columns=tuple(columns), choices=choices, masked=True)
+
+    @classmethod
+    def slate(cls, choices: int, picks: int, columns: Sequence[str], context: Sequence[str] = ()) -> "Spaces":
+        """Pick `picks` different rows, in order."""
+        return cls.candidates(choices, columns, context).model_copy(update={"picks": picks})
+
+    @classmethod
+    def weights(cls, choices: int, columns: Sequence[str], context: Sequence[str] = (), low: float = 0) -> "Spaces":
+        """Give each row a weight from `low` to 1. Where their sizes add up to more than 1, they are scaled down."""
+        return cls.candidates(choices, columns, context).model_copy(update={"low": (low,), "high": (1.0,)})
 
     @classmethod
     def discrete(cls, fields: Sequence[str], choices: int, masked: bool = False) -> "Spaces":
@@ -91,7 +102,7 @@ class Spaces(BaseModel):
 
     @property
     def acting(self) -> str:
-        return "discrete" if self.choices else "continuous"
+        return "slate" if self.picks else "continuous" if not self.choices else "weights" if self.low else "discrete"
 
     def allocate(self, size: int) -> Observation:
         return Observation(
@@ -101,7 +112,9 @@ class Spaces(BaseModel):
         )
 
     def blank_actions(self, size: int) -> Array:
-        return np.zeros(size, np.int64) if self.choices else np.zeros((size, len(self.low)), np.float32)
+        if self.low or not self.choices:
+            return np.zeros((size, self.choices or len(self.low)), np.float32)
+        return np.zeros((size, self.picks) if self.picks else size, np.int64)
 
     def differences(self, other: "Spaces") -> str:
         """Why a policy trained on these spaces cannot act on `other`; empty if it can. Counts of rows may differ."""
@@ -114,6 +127,7 @@ class Spaces(BaseModel):
             "lowest actions": "low",
             "highest actions": "high",
             "names of actions": "labels",
+            "places in a slate": "picks",
         }
         if self.levels:  # a policy that reads whole numbers as any others needs no counts
             parts["numbers of values"] = "levels"
@@ -140,6 +154,10 @@ class Spaces(BaseModel):
         return gymnasium.spaces.Dict(parts)
 
     def action_space(self) -> gymnasium.Space[Any]:
+        if self.picks:
+            return gymnasium.spaces.MultiDiscrete([self.choices] * self.picks)
+        if self.choices and self.low:
+            return gymnasium.spaces.Box(self.low[0], self.high[0], (self.choices,), np.float32)
         if self.choices:
             return gymnasium.spaces.Discrete(self.choices)
         return gymnasium.spaces.Box(np.array(self.low, np.float32), np.array(self.high, np.float32))
@@ -171,7 +189,7 @@ class Spaces(BaseModel):
             raise InputError(f"Expected one observation from {self.observation_space()}: {error}") from None
 
     def action_to_gymnasium(self, action: Any) -> Any:
-        return self.labels[action] if self.labels else int(action) if self.choices else action
+        return self.labels[action] if self.labels else int(action) if self.acting == "discrete" else action
 
     def action_from_gymnasium(self, action: Any) -> Any:
         if self.labels:

@@ -4,13 +4,14 @@ import json
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..files import file_name
 from ..policies.saved import DESCRIPTION, WEIGHTS
 from ..record import PolicyRecord, RunRecord, ScenarioRecord
 from ..reports.figures import domain_picture
-from ..results import CURVES, EPISODES, SERIES, TIMINGS, Results
+from ..results import CURVES, EPISODES, KEYS, SERIES, TIMINGS, Results
 from ..scenario import Scenario
 from ..tables import to_csv
 from ..user_code import describe_error
@@ -26,6 +27,7 @@ PRIVILEGES = {
     "solver": "the whole instance",
     "bound": "the future; it is a bound that no policy can beat",
 }
+RESAMPLES = "tables/resamples"
 MOST_PICTURES = 12  # scenarios with pictures; a long sweep has them for its first values only
 
 
@@ -53,13 +55,14 @@ class Collector:
         episodes = self._table("episodes") if self._rows["episodes"] else pd.DataFrame(columns=EPISODES)
         if "instance" in episodes:
             episodes["instance"] = episodes.pop("instance")
-        for name in self._rows.keys() - {"episodes"}:
+        for name in self._rows.keys() - {"episodes", RESAMPLES}:
             self.files[f"tables/{file_name(name.removeprefix('tables/'))}.csv"] = to_csv(self._table(name))
         timings = pd.DataFrame(self._timings, columns=TIMINGS).astype({"seed": "Int64"})
         curves = pd.DataFrame(self._curves, columns=CURVES)
         series = pd.concat(self._series, ignore_index=True) if self._series else pd.DataFrame(columns=SERIES)
         pictures = {name: content for name, content in self.files.items() if name.startswith("pictures/")}
-        return Results(record, episodes, timings, curves, series, pictures, self.runner.folder.path)
+        resamples = self._table(RESAMPLES) if RESAMPLES in self._rows else pd.DataFrame(columns=KEYS)
+        return Results(record, episodes, timings, curves, series, resamples, pictures, self.runner.folder.path)
 
     def _table(self, name: str) -> pd.DataFrame:
         """In an order of its own, so that it does not depend on the order in which policies were named."""
@@ -80,7 +83,10 @@ class Collector:
                 means[label] = sign * tables["episodes"][scenario.primary.name].mean()
                 scores |= {label: sign * score} if score is not None and not train else {}
             policies.append(record)
-        reference = contest.reference or max(scores, key=lambda label: scores[label], default=policies[0].label)
+        self._finalise(scenario)
+        reference = contest.reference or max(
+            reversed(scores), key=lambda label: scores[label], default=policies[0].label
+        )
         notes = list(scenario.domain.notes(scenario.settings))
         leaders = sorted(
             means.keys() - {reference} - {p.label for p in policies if p.kind == "bound"},
@@ -93,9 +99,18 @@ class Collector:
         return ScenarioRecord(
             label=scenario.name, spec=scenario.spec.model_dump(mode="json"), worlds=contest.worlds,
             metrics=scenario.metrics, episodes=trials[0].test.episodes, listed=bool(scenario.instances),
+            resampled=any(RESAMPLES in tables for tables in first_episodes.values()),
             reference=reference, best_rule=best_rule, left_out=contest.left_out, margin=self.request.study.margin,
             policies=policies, notes=notes, notice=scenario.domain.notice,
         )  # fmt: skip
+
+    def _finalise(self, scenario: Scenario) -> None:
+        parts = [part for part in self._rows["episodes"] if part["scenario"].iat[0] == scenario.name]
+        if not (scenario.domain.finalise and parts):
+            return
+        for name, values in scenario.domain.finalise(scenario.settings, pd.concat(parts, ignore_index=True)).items():
+            for part, own in zip(parts, np.split(np.asarray(values), len(parts)), strict=True):
+                part[name] = own
 
     def _trial(
         self, contest: Contest, trial: Trial, record: PolicyRecord

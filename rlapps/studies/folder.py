@@ -17,7 +17,8 @@ from .jobs import Outcome
 # All that a run writes, apart from `jobs/` and `earlier/`.
 PUBLISHED = (
     "report.html", "summary.csv", "timings.csv", "curves.csv", "series.csv", "tables", "pictures", "policies",
-    "logs", "tensorboard", "policy.json", "weights.safetensors", "estimate.json", "episodes.csv", "study.json",
+    "resamples.csv", "logs", "tensorboard", "policy.json", "weights.safetensors",
+    "estimate.json", "episodes.csv", "study.json",
 )  # fmt: skip
 DECISIVE = PUBLISHED[-3:]  # where these are the same, so are the results
 

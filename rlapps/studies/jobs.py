@@ -21,7 +21,7 @@ from ..exact import exact_return
 from ..logs.recording import Recorder, tidy
 from ..policies.choice import Choice
 from ..policies.policy import Policy
-from ..policies.saved import pack_policy
+from ..policies.saved import ATTACHED, pack_policy
 from ..scenario import Scenario, ScenarioSpec
 from ..simulators.randomness import Episodes, Split, root_key
 from .provenance import digest, versions
@@ -111,7 +111,8 @@ def _train(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -
     facts: dict[str, Any] = {"steps": training.done, "cpu_seconds": training.cpu_seconds, "score": training.best_score}
     training.policy.load(training.best)
     facts |= {"series": training.series, "curve": training.curve, "words": training.policy.describe()}
-    return pack_policy(job.policy.name, learner, scenario.spaces, training.best, **notes), facts
+    attached = {ATTACHED + name: array for name, array in scenario.domain.attachments(scenario.settings).items()}
+    return pack_policy(job.policy.name, learner, scenario.spaces, training.best | attached, **notes), facts
 
 
 def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -> tuple[Outcome, dict[str, Any]]:

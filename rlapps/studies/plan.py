@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,11 +58,7 @@ def plan(request: Request) -> list[Contest]:
     jobs = 0
     for name in study.scenarios:
         unswept = None if study.retrain else _load(request, name, {})
-        for values in itertools.product(*study.sweep.values()):
-            swept = dict(zip(study.sweep, values, strict=True))
-            label = name + (f"[{','.join(f'{key}={value}' for key, value in swept.items())}]" if swept else "")
-            scenario = _load(request, name, swept)
-            scenario = replace(scenario, name=label)
+        for label, scenario in _variants(request, name):
             if label not in contests:
                 contests[label] = _contest(request, scenario, unswept or scenario)
                 jobs += 2 * sum(map(len, contests[label].trials.values()))
@@ -71,6 +67,17 @@ def plan(request: Request) -> list[Contest]:
     if request.command == "train" and [len(contest.trials) for contest in contests.values()] != [1]:
         raise InputError("train takes one scenario and one learner. Use compare for more.")
     return list(contests.values())
+
+
+def _variants(request: Request, name: str) -> Iterator[tuple[str, Scenario]]:
+    """The scenario at each value of the sweep, and in each variant that its own settings ask for."""
+    sweep = request.study.sweep
+    for values in itertools.product(*sweep.values()):
+        whole = _load(request, name, swept := dict(zip(sweep, values, strict=True)))
+        for variant in whole.domain.variants(whole.settings) or [{}]:
+            changes = ",".join(f"{key}={value}" for key, value in {**swept, **variant}.items())
+            label = f"{name}[{changes}]" if changes else name
+            yield label, replace(_load(request, name, {**swept, **variant}) if variant else whole, name=label)
 
 
 def _load(request: Request, name: str, swept: dict[str, Any]) -> Scenario:

@@ -45,7 +45,12 @@ CONTINUOUS = {
     "sb3-td3": ("[gamma=0,batch_size=64,noise=0.3]", 1000),
     "sb3-ddpg": ("[gamma=0,batch_size=64,noise=0.3]", 800),
 }
-OWN_TARGETS = {"afterstate-td": "channels/line", "fitted-q": "treatment/smart", "regression-q": "treatment/smart"}
+OWN_TARGETS = {
+    "afterstate-td": "channels/line",
+    "fitted-q": "treatment/smart",
+    "regression-q": "treatment/smart",
+    "slateq": "recommendation/interests",
+}
 LINEAR = [(name, "masked") for name in ("q-learning", "monte-carlo", "dyna-q", "td")]
 TASKS = [(name, "masked") for name in DISCRETE] + [(name, "continuous") for name in CONTINUOUS]
 

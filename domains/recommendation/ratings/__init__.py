@@ -1,0 +1,1 @@
+"""Sessions of users whose tastes are fitted to a table of ratings."""
