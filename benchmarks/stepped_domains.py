@@ -44,6 +44,7 @@ for name in ("tianshou", "tianshou.env", "pygame"):
 from DTRGym import ahn_chemo_env as peer
 peer.float = lambda value: np.asarray(value).item()  # NumPy no longer turns an array of one into a number
 env = peer.create_AhnChemoEnv_continuous_setting1()
+env.unwrapped.spec = types.SimpleNamespace()
 env.reset(seed=0)
 def step():
     if any(env.step(np.random.rand(1).astype(np.float32))[2:4]):
@@ -60,9 +61,10 @@ def step():
         env.reset()
 """
 RECSIM = """
-for name in ("tensorflow", "tensorflow.compat", "tensorflow.compat.v1", "gin", "gin.tf", "absl.flags"):
+for name in ("tensorflow", "tensorflow.compat", "tensorflow.compat.v1", "gin", "gin.tf", "recsim.simulator.runner_lib"):
     sys.modules[name] = unittest.mock.MagicMock()
 np.float, np.int = float, int
+sys.modules["six"] = types.SimpleNamespace(add_metaclass=lambda kind: lambda cls: cls)
 from recsim.environments import interest_evolution
 settings = {"num_candidates": 10, "slate_size": 3, "resample_documents": True, "seed": 0}
 env = interest_evolution.create_environment(settings)

@@ -18,10 +18,16 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .errors import JobError as JobError
     from .errors import unknown as unknown
+    from .explaining import explain as explain
     from .files import read_text as read_text
+    from .judging import pairs as pairs
     from .logs.estimation import estimate as estimate
     from .logs.log import Log as Log
     from .logs.reading import read_log as read_log
+    from .policies.composite import Composite as Composite
+    from .policies.composite import CompositeSettings as CompositeSettings
+    from .policies.composite import Lesson as Lesson
+    from .policies.composite import make_learner as make_learner
     from .policies.learner import Learner as Learner
     from .policies.learner import LearnerSettings as LearnerSettings
     from .policies.learner import LogLearner as LogLearner
@@ -34,9 +40,12 @@ if TYPE_CHECKING:
     from .policies.rules import by_chance as by_chance
     from .policies.saved import load_policy as load_policy
     from .policies.solvers import Problem as Problem
+    from .policies.team import TeamPolicy as TeamPolicy
     from .policies.training import Training as Training
+    from .reports.fronts import undominated as undominated
     from .results import Results as Results
     from .results import load_results as load_results
+    from .reward_machine import RewardMachine as RewardMachine
     from .scenario import Scenario as Scenario
     from .settings import Settings as Settings
     from .settings import setting as setting
@@ -57,8 +66,10 @@ if TYPE_CHECKING:
     from .simulators.spaces import Array as Array
     from .simulators.spaces import Observation as Observation
     from .simulators.spaces import Spaces as Spaces
+    from .simulators.wrapper import Wrapper as Wrapper
     from .studies.tuning import tune as tune
     from .table_files import plain as plain
+    from .team_envs import make_team as make_team
     from .user_graphs import node_positions as node_positions
     from .user_graphs import read_graph as read_graph
     from .user_tables import Table as Table
@@ -72,17 +83,23 @@ _MODULES = {
     "domain": ["Domain", "Metric", "Solver"],
     "envs": ["make", "make_vec"],
     "errors": ["InputError", "JobError", "unknown"],
+    "explaining": ["explain"],
     "files": ["read_text"],
+    "judging": ["pairs"],
     "logs.estimation": ["estimate"],
     "logs.log": ["Log"],
     "logs.reading": ["read_log"],
+    "policies.composite": ["Composite", "CompositeSettings", "Lesson", "make_learner"],
     "policies.learner": ["Learner", "LearnerSettings", "LogLearner", "LogSettings"],
     "policies.policy": ["Policy", "Solution", "TrainedPolicy"],
     "policies.rules": ["Fields", "batched", "by_chance"],
     "policies.saved": ["load_policy"],
     "policies.solvers": ["Problem"],
+    "policies.team": ["TeamPolicy"],
     "policies.training": ["Training"],
+    "reports.fronts": ["undominated"],
     "results": ["Results", "load_results"],
+    "reward_machine": ["RewardMachine"],
     "scenario": ["Scenario"],
     "settings": ["Settings", "setting"],
     "simulators.batch": ["Batch"],
@@ -93,8 +110,10 @@ _MODULES = {
     "simulators.randomness": ["Episodes", "normal", "uniform"],
     "simulators.simpy_model": ["SimPyModel"],
     "simulators.spaces": ["Array", "Observation", "Spaces"],
+    "simulators.wrapper": ["Wrapper"],
     "studies.tuning": ["tune"],
     "table_files": ["plain"],
+    "team_envs": ["make_team"],
     "user_graphs": ["node_positions", "read_graph"],
     "user_tables": ["Table", "is_table", "read_table"],
     "watching": ["watch"],

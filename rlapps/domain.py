@@ -74,6 +74,10 @@ class Domain:
     variants: Callable[[Any], Sequence[Mapping[str, Any]]] = lambda settings: ()
     # (settings, all policies' episodes as a DataFrame) -> new values for the metrics that depend on other episodes
     finalise: Callable[[Any, Any], Mapping[str, Any]] | None = None
+    # (settings, policy) -> metrics that come from the policy itself and not from episodes, and lines about it
+    examine: Callable[[Any, Any], tuple[Mapping[str, float], list[str]]] | None = None
+    # (settings, contexts, actions) -> the next contexts and the rewards, as far as known equations tell them
+    physics: Callable[[Any, Any, Any], tuple[Any, Any]] | None = None
     notice: str = ""  # said once in any report that has this domain
     # (matplotlib axes, one episode's tables as DataFrames) -> None
     picture: Callable[[Any, Mapping[str, Any]], None] | None = None

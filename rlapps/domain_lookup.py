@@ -42,9 +42,17 @@ def find_domain(name: str) -> Domain:
 
 def _make(env_id: str, /, **keywords: Any) -> gymnasium.Env[Any, Any]:
     try:
+        if env_id.startswith("ALE/"):
+            return _atari(env_id, keywords)
         return gymnasium.make(env_id, disable_env_checker=True, **keywords)
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         raise InputError(f"gym:{env_id}: {error}") from None
+
+
+def _atari(env_id: str, keywords: dict[str, Any]) -> gymnasium.Env[Any, Any]:
+    """The usual preprocessing: no-ops at the start, a grey 84 x 84 picture every 4 frames, and a stack of 4."""
+    env = gymnasium.make(f"ale_py:{env_id}", disable_env_checker=True, **{"frameskip": 1} | keywords)
+    return gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.AtariPreprocessing(env), 4)
 
 
 def _domain_of_file(path: Path) -> Domain:

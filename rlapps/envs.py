@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from .errors import InputError, unknown
 from .scenario import load_scenario
+from .simulators.batch import Batch
 from .simulators.gym_spaces import GymSpaces
 from .simulators.randomness import SPLITS, Episodes, Split, episode_keys, root_key
 from .simulators.spaces import Array
@@ -63,14 +64,22 @@ def _checked(render_mode: str | None) -> str | None:
     return render_mode
 
 
+def _reward_space(batch: Batch) -> gymnasium.spaces.Box:
+    """As in MO-Gymnasium."""
+    if not batch.objectives:
+        raise InputError("This scenario's reward has no parts, so it takes no vector_reward.")
+    return gymnasium.spaces.Box(-np.inf, np.inf, (len(batch.objectives),), np.float32)
+
+
 class Env(gymnasium.Env[Any, Any]):
     """A batch of one. `info` has `action_mask`, `elapsed` and `illegal_action`, and at the end the domain's metrics."""
 
     metadata = RENDERING
 
     def __init__(
-        self, scenario: str | Path, split: Split | None = None, render_mode: str | None = None, **settings: Any
-    ) -> None:
+        self, scenario: str | Path, split: Split | None = None, render_mode: str | None = None,
+        vector_reward: bool = False, **settings: Any,
+    ) -> None:  # fmt: skip
         self.render_mode = _checked(render_mode)
         self._dealer = Dealer(scenario, 1, split, settings)
         self.batch = self._dealer.batch
@@ -78,7 +87,9 @@ class Env(gymnasium.Env[Any, Any]):
         self.observation_space, self.action_space = self.spaces.observation_space(), self.spaces.action_space()
         self._view, self._action = self.batch.observation.take(0), self.spaces.blank_actions(1)
         self._mask = self._view.mask.view(np.int8) if self.spaces.masked else None
-        self._live = False
+        self._live, self._vector_reward = False, vector_reward
+        if vector_reward:
+            self.reward_space, self.reward_dim = _reward_space(self.batch), len(self.batch.objectives)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """`options={"episode": 7}` plays that episode of the split; otherwise the next one comes."""
@@ -102,6 +113,8 @@ class Env(gymnasium.Env[Any, Any]):
         if not self._live:
             # Gymnasium wants infos that compare equal, which NaN does not.
             info |= {name: value for name, value in self.batch.measure(0).items() if not np.isnan(value)}
+        if self._vector_reward:
+            reward = self.batch.reward_parts()[0].astype(np.float32)
         return observation, reward, terminated, truncated, info
 
     def render(self) -> Any:
@@ -128,6 +141,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         split: Split | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        vector_reward: bool = False,
         **settings: Any,
     ) -> None:
         if num_envs < 1:
@@ -144,7 +158,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self.metadata = RENDERING | {"autoreset_mode": self._mode}
         self._actions = self.spaces.blank_actions(num_envs)
         self._everyone = np.ones(num_envs, np.bool_)
-        self._started = False
+        self._started, self._vector_reward = False, vector_reward
+        if vector_reward:
+            self.reward_space, self.reward_dim = _reward_space(self.batch), len(self.batch.objectives)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
@@ -165,6 +181,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._actions[:] = np.asarray(actions).reshape(self._actions.shape)
         stepped = batch.live.copy()
         batch.step(self._actions)
+        rewards = (
+            (batch.reward_parts() * stepped[:, None]).astype(np.float32) if self._vector_reward else batch.reward.copy()
+        )
         info = {"elapsed": batch.elapsed * stepped, "illegal_action": batch.status["illegal"].copy()}
         info |= {"_elapsed": stepped, "_illegal_action": stepped.copy()}
         (ended,) = (batch.terminated | batch.truncated).nonzero()
@@ -179,7 +198,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         if len(restarting := ended if self._mode == AutoresetMode.SAME_STEP else waiting):
             self._dealer.deal(restarting)
         observation, info = self._observe(info)
-        return observation, batch.reward.copy(), batch.terminated.copy(), batch.truncated.copy(), info
+        return observation, rewards, batch.terminated.copy(), batch.truncated.copy(), info
 
     def render(self) -> Any:
         return tuple(map(self._dealer.render, range(self.num_envs))) if self.render_mode else None

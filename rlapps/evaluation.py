@@ -25,6 +25,7 @@ class Played(NamedTuple):
     rows: dict[str, Array]
     tables: dict[str, dict[str, Array]]  # the domain's own, each with an `episode` column
     series: dict[str, Array]  # the mean over episodes at each step
+    words: list[str]  # what the domain has found in the policy itself
 
 
 def play(
@@ -39,9 +40,12 @@ def play(
     chunks: list[Mapping[str, Any]] = []
     tables: dict[str, list[Mapping[str, Any]]] = defaultdict(list)
     measured: Mapping[str, Array]
+    parts: dict[str, Array] = {}
     series: dict[str, Array] = defaultdict(lambda: np.zeros((2, SERIES_STEPS)))  # sums and counts
     size = 1 if isinstance(policy, EpisodePolicy) else getattr(scenario.domain.simulator, "side_by_side", BATCH)
     recorded = getattr(scenario.domain.simulator, "recorded_episodes", count) if keep_tables else 0
+    examine = scenario.domain.examine
+    findings, words = examine(scenario.settings, policy) if examine else ({}, [])
     for first in range(0, count, size):
         chunk = episodes.take(slice(first, first + size))
         if isinstance(policy, EpisodePolicy):
@@ -52,17 +56,25 @@ def play(
         else:
             batch = scenario.batch(len(chunk.numbers), chunk)
             policy.attach(scenario, batch, chunk)
-            finish(batch, policy, chunk, series if keep_tables else None, recorder=recorder)
+            totals = finish(batch, policy, chunk, series if keep_tables else None, recorder=recorder)
             counters = {column: batch.status[name] for column, name in COUNTERS.items()}
-            measured = batch.measure_rows(np.arange(batch.size))
+            parts = {
+                f"objective_{name}": total
+                for name, total in zip(batch.objectives, totals.T, strict=True)
+                if keep_tables
+            }
+            measured = {
+                **batch.measure_rows(np.arange(batch.size)),
+                **{name: np.full(batch.size, value) for name, value in findings.items()},
+            }
             own_tables = [batch.tables(row) for row in range(min(batch.size, recorded - first))]
-        chunks.append(counters | _metrics(scenario, measured, chunk))
+        chunks.append(counters | _metrics(scenario, measured, chunk) | parts)
         for number, own in zip(chunk.numbers, own_tables, strict=False) if first < recorded else ():
             for name, table in own.items():
                 tables[name].append({"episode": np.full(len(next(iter(table.values()))), number), **table})
         on_progress((first + len(chunk.numbers)) / count)
     means = {name: sums[counts > 0] / counts[counts > 0] for name, (sums, counts) in series.items()}
-    return Played(_stack(chunks), {name: _stack(parts) for name, parts in tables.items()}, means)
+    return Played(_stack(chunks), {name: _stack(pieces) for name, pieces in tables.items()}, means, words)
 
 
 def solution_in(batch: Batch, row: int) -> Solution:
@@ -77,8 +89,9 @@ def finish(
     series: dict[str, Array] | None = None,
     policy_keys: Array | None = None,
     recorder: Recorder | None = None,
-) -> None:
-    """Plays the episodes from start to end."""
+) -> Array:
+    """Plays the episodes from start to end. With `series`, it returns each one's total for each objective."""
+    totals, counting = np.zeros_like(batch.parts), series is not None and bool(batch.objectives)
     rows, actions = np.arange(batch.size), batch.spaces.blank_actions(batch.size)
     batch.reset(rows, episodes)
     policy.begin(episodes.keys if policy_keys is None else policy_keys)
@@ -89,14 +102,16 @@ def finish(
         batch.step(actions)
         if recorder:
             recorder.after(batch, policy, rows, step)
+        if counting or policy.by_objective:
+            totals[rows] += (parts := batch.reward_parts()[rows])
         if policy.online:
-            policy.observe(rows, actions[rows], batch.reward[rows])
+            policy.observe(rows, actions[rows], parts if policy.by_objective else batch.reward[rows])
         if series is not None and step < SERIES_STEPS:
             for name, values in batch.series().items():
                 series[name][:, step] += values[rows].sum(), len(rows)
         (rows,) = batch.live.nonzero()
         if not len(rows):
-            return
+            return totals
     raise JobError(f"An episode went past the limit of {MAX_EPISODE_STEPS:,} steps. Give the simulator a horizon.")
 
 

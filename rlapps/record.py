@@ -17,6 +17,7 @@ class PolicyRecord(BaseModel):
     steps: int = 0  # planned for each
     sees: str = ""  # what it knows beyond the observation
     remark: str = ""
+    trades_off: str = ""
     stochastic: bool = False
     failures: list[str] = []
     deploy_seed: int | None = None  # the best on validation episodes
@@ -39,6 +40,7 @@ class ScenarioRecord(BaseModel):
     margin: float | None
     policies: list[PolicyRecord]
     notes: list[str] = []
+    objectives: list[str] = []
     notice: str = ""
 
     def policy(self, label: str) -> PolicyRecord:

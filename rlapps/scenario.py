@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium
@@ -19,6 +20,7 @@ from .simulators.batch import Batch
 from .simulators.finite import FiniteModel
 from .simulators.randomness import Episodes
 from .simulators.spaces import Spaces
+from .simulators.wrapper import Idle
 from .user_code import describe_error
 
 MAX_EPISODES = 10_000_000
@@ -64,6 +66,18 @@ class Scenario:
         settings = validate(domain.settings, spec.settings, name)
         return cls(name, spec.model_copy(update={"settings": settings.model_dump(mode="json")}), domain, settings)
 
+    @classmethod
+    def of_batches(
+        cls, batches: Callable[[int], Batch], name: str = "", discount_rate: float | None = None
+    ) -> "Scenario":
+        """One with no domain behind it, for code that expects a scenario."""
+        simulator = SimpleNamespace(batch=lambda settings, size, episodes: batches(size))
+        return cls(name, ScenarioSpec(domain="", discount_rate=discount_rate), Domain(simulator), Settings())
+
+    @classmethod
+    def of_spaces(cls, spaces: Spaces, name: str = "") -> "Scenario":
+        return cls.of_batches(lambda size: Idle(spaces, size), name)
+
     @property
     def primary(self) -> Metric:
         return RETURN if self.domain.return_first else (*self.domain.metrics, RETURN)[0]
@@ -106,7 +120,7 @@ class Scenario:
 
     @property
     def model(self) -> FiniteModel | None:
-        return self._training_batch.model
+        return self.sample_batch.model
 
     @cached_property
     def can_be_copied(self) -> bool:
@@ -115,10 +129,11 @@ class Scenario:
     @property
     def spaces(self) -> Spaces:
         """The spaces of training episodes. Those of test episodes may have another number of candidates."""
-        return self._training_batch.spaces
+        return self.sample_batch.spaces
 
     @cached_property
-    def _training_batch(self) -> Batch:
+    def sample_batch(self) -> Batch:
+        """Never played: it shows what the simulator declares."""
         return self.probe(Episodes.of("train", [0]))
 
     def probe(self, episodes: Episodes) -> Batch:

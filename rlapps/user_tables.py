@@ -41,6 +41,13 @@ class Table:
         cells = {name: column.take(rows) for name, column in self._cells.items()}
         return Table(self.path, cells, self._lines[rows], self.written)
 
+    def release(self) -> None:
+        """Hands the cells' memory back, which Arrow would otherwise keep."""
+        import pyarrow as pa
+
+        self._cells = {}
+        pa.default_memory_pool().release_unused()
+
     def as_written(self) -> "Table":
         """The same, under the file's own headings."""
         names: dict[str, str] = {}

@@ -71,13 +71,9 @@ def watch(
         raise InputError(f"The episode ends at time {max(ends):g}, before the start of {first:g}.")
     times = np.linspace(first, min(first + (duration or length), max(ends)), frames)
     name = world.instances[episode or 0] if world.instances else f"episode {episode or 0}"
-    _save(
-        [
-            _film(_rendering(world), policy, chosen, times, f"{label[-40:]} on {name}")
-            for label, policy in players.items()
-        ],
-        output,
-    )
+    world = _rendering(world)
+    films = [film_of(world, policy, chosen, times, f"{label[-40:]} on {name}") for label, policy in players.items()]
+    write_atomically(output, animation(films))
     return output
 
 
@@ -110,11 +106,13 @@ def _steps(scenario: Scenario, policy: Policy, episode: Episodes) -> Iterator[tu
         actions[:] = policy.act(batch.observation, row)
         batch.step(actions)
         if policy.online:
-            policy.observe(row, actions, batch.reward)
+            policy.observe(row, actions, batch.reward_parts() if policy.by_objective else batch.reward)
         yield (time := time + batch.elapsed[0]), batch
 
 
-def _film(scenario: Scenario, policy: Policy, episode: Episodes, times: Array, title: str) -> list[Array]:
+def film_of(
+    scenario: Scenario, policy: Policy, episode: Episodes, times: Array, title: str, scored: bool = True
+) -> list[Array]:
     """For each time, the first state at or after it, or else the last."""
     from .frames import frame  # matplotlib is slow to import
 
@@ -122,16 +120,16 @@ def _film(scenario: Scenario, policy: Policy, episode: Episodes, times: Array, t
     for time, batch in _steps(scenario, policy, episode):
         due = int(np.searchsorted(times, time + 1e-9, side="right")) if batch.live[0] else len(times)
         if due > len(pictures):
-            caption = (
-                f"{title}\ntime {time:,.5g}, return {batch.status['total'][0]:,.6g}{'' if batch.live[0] else ', ended'}"
-            )
+            score = f", return {batch.status['total'][0]:,.6g}" * scored
+            caption = f"{title}\ntime {time:,.5g}{score}{'' if batch.live[0] else ', ended'}"
             pictures += [frame(scenario.domain, batch, 0, caption)] * (due - len(pictures))
         if len(pictures) == len(times):
             break
     return pictures
 
 
-def _save(films: list[list[Array]], output: Path) -> None:
+def animation(films: list[list[Array]]) -> bytes:
+    """A GIF of the films side by side."""
     from PIL import Image
 
     across, images, last = min(len(films), 2 + (len(films) > 4)), [], list[int]()
@@ -149,4 +147,4 @@ def _save(films: list[list[Array]], output: Path) -> None:
         duration=lengths if images[1:] else lengths[0],
         loop=0,
     )
-    write_atomically(output, buffer.getvalue())
+    return buffer.getvalue()

@@ -65,7 +65,7 @@ def trained(name, learner, steps, run=0, **settings):
 def save(folder, label, scenario, policy):
     choice = choose(label, scenario, Path.cwd())
     Path(folder).mkdir()
-    for name, content in pack_policy(choice.name, choice.learner(), scenario.spaces, policy.arrays()).items():
+    for name, content in pack_policy(choice.name, choice.learner(), scenario.spaces, policy.saved_arrays()).items():
         Path(folder, name).write_bytes(content)
 
 

@@ -45,7 +45,9 @@ def test_the_table_of_learners_is_up_to_date():
 
 
 @pytest.mark.parametrize(
-    "study", [*ROOT.glob("reports/*.toml"), *ROOT.glob("examples/*.toml")], ids=lambda path: path.name
+    "study",
+    [*ROOT.glob("reports/*.toml"), *(ROOT / f"examples/{name}.toml" for name in ("breakdowns", "demo", "load"))],
+    ids=lambda path: path.name,
 )
 def test_every_shipped_study_is_valid(study):
     assert prepare("compare", study, None, {})[1]

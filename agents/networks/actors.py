@@ -11,6 +11,7 @@ from rlapps import Array, Spaces, jit
 
 from ..controls import ABSENT, ControlRange, top, weights_of
 from .encoder import Encoder, Inputs
+from .heads import build_head
 from .layers import ILLEGAL, Mlp, spread
 from .policy import ActingNetwork
 from .readers import build_reader
@@ -26,7 +27,7 @@ class Actor(ActingNetwork):
         self.spaces, self.reader = spaces, build_reader(encoder, settings)
         inputs = self.reader.row_width if spaces.columns else self.reader.state_width
         outputs = 1 if spaces.columns else spaces.choices or len(spaces.low)
-        self.net = Mlp(inputs, settings.hidden, outputs, settings.activation, gain=0.01)
+        self.net = build_head(inputs, outputs, settings, gain=0.01)
 
     def act(self, inputs: Inputs) -> Array:
         return self.to_env(self.greedy(self.infer(inputs)))

@@ -20,11 +20,13 @@ class LayerSettings(LearnerSettings):
 
 
 class NetworkSettings(LayerSettings):
-    network: Literal["auto", "mlp", "scorer", "attention", "lstm", "cnn", "gnn"] = setting(
-        "auto", "auto is scorer on candidates, cnn on images, gnn on graphs and otherwise mlp; or attention, or lstm"
+    network: Literal["auto", "mlp", "scorer", "attention", "lstm", "cnn", "gnn", "binary", "quantum"] = setting(
+        "auto", "auto is scorer on candidates, cnn on images, gnn on graphs and otherwise mlp"
     )
     link_width: int = setting(32, "The numbers that the gnn keeps for each link", ge=1, le=1024)
     rounds: int = setting(2, "How often the gnn's links pass messages", ge=0, le=32)
+    qubits: int = setting(4, "Of the quantum circuit", ge=1, le=10)
+    circuit_layers: int = setting(3, "Its layers of gates, each of which reads the inputs again", ge=1, le=20)
     memory: int = setting(12, "How many recent observations the lstm reads", "steps", ge=1, le=1000)
 
 

@@ -9,6 +9,7 @@ import torch
 
 from rlapps import Array, Observation, TrainedPolicy
 
+from .binary import packed, unpacked
 from .encoder import Encoder, Inputs
 from .layers import Network
 from .view import View
@@ -52,6 +53,9 @@ class NetworkPolicy(TrainedPolicy, Generic[Net]):
     def arrays(self) -> dict[str, Array]:
         return self.encoder.arrays() | self.network.arrays()
 
+    def saved_arrays(self) -> dict[str, Array]:
+        return packed(self.arrays(), self.network)
+
     def load(self, arrays: Mapping[str, Array]) -> None:
         self.encoder.load(arrays)
-        self.network.load(arrays)
+        self.network.load(unpacked(arrays, self.network))

@@ -25,11 +25,19 @@ class BehaviourCloning(LogLearner, ActorLearner):
         return policy
 
 
-def clone(policy: NetworkPolicy[Actor], log: Log, settings: FittingSettings, rng: np.random.Generator) -> None:
+def clone(
+    policy: NetworkPolicy[Actor], log: Log, settings: FittingSettings, rng: np.random.Generator, softness: float = 0
+) -> None:
+    """`softness` is a bonus for entropy, which leaves a clone's choices open to further learning."""
     actor = policy.network
 
     def losses(rows: Array) -> Callable[[Inputs, slice], Tensor]:
         actions = actor.tensor(actor.from_env(log.actions[rows]))
-        return lambda inputs, part: actor.imitation_loss(actor.forward(inputs), actions[part])
+
+        def loss(inputs: Inputs, part: slice) -> Tensor:
+            outputs = actor.forward(inputs)
+            return actor.imitation_loss(outputs, actions[part]) - softness * actor.entropy(outputs)
+
+        return loss
 
     descend(policy, log, np.arange(len(log)), losses, settings, rng)

@@ -30,7 +30,9 @@ class CQL(LogLearner, NetworkLearner[QNetwork]):
     search = {"caution": (0.003, 3.0), "learning_rate": (3e-4, 1e-2)}
 
     def network(self, spaces: Spaces, encoder: Encoder) -> QNetwork:
-        shared = self.settings.model_dump(include={"hidden", "activation", "network", "link_width", "rounds"})
+        shared = self.settings.model_dump(
+            include={"hidden", "activation", "network", "link_width", "rounds", "qubits", "circuit_layers"}
+        )
         return QNetwork(spaces, encoder, DQNSettings(**shared))
 
     def fit(self, log: Log, rng: np.random.Generator) -> NetworkPolicy[QNetwork]:

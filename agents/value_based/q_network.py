@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rlapps import Array, Spaces
 
 from ..networks.encoder import Encoder, Inputs
+from ..networks.heads import build_head
 from ..networks.layers import ILLEGAL, Mlp, Network, spread
 from ..networks.policy import ActingNetwork
 from ..networks.readers import build_reader
@@ -49,7 +50,7 @@ class ActionHead(Network):
         self.spaces, self.reader, build = spaces, build_reader(encoder, settings), NoisyMlp if noisy else Mlp
         inputs = self.reader.state_width + (self.reader.row_width if spaces.columns else 0)
         count = outputs * (1 if spaces.columns else spaces.choices)
-        self.net = build(inputs, settings.hidden, count, settings.activation, gain=0.1)
+        self.net = build_head(inputs, count, settings, 0.1, build)
         self.value = (
             build(self.reader.state_width, settings.hidden, outputs, settings.activation, gain=0.1)
             if duelling

@@ -2,7 +2,7 @@
 
 from rlapps import Domain, Metric
 
-from . import rules
+from . import platoon, rules
 from .parking import CarPark, ParkingSettings
 from .parking_control import ilqr
 from .picture import birds_eye, car_park
@@ -10,7 +10,7 @@ from .settings import DrivingSettings
 from .simulator import Driving
 
 METRICS = [
-    Metric("crashed", "lower", "of episodes", share=True),
+    Metric("crashed", "lower", "of episodes", share=True, failure=True),
     Metric("success", "higher", "of episodes", share=True),
     Metric("speed", "higher", "m/s"),
     Metric("lane_changes", "lower"),
@@ -44,6 +44,15 @@ DOMAIN = Domain(
         ["The rule ttc sees the nearest vehicles exactly, which this observation does not show."]
         * ("kinematics" not in settings.observation)
     ),
+    frame=birds_eye,
+)
+PLATOON = Domain(
+    simulator=platoon.Platoon,
+    settings=platoon.PlatoonSettings,
+    metrics=[Metric("crashed", "lower", "of cars", share=True, failure=True), METRICS[2]],
+    return_first=True,
+    rules={"idle": rules.idle, "slower": platoon.slower, "ttc": platoon.ttc},
+    privileged={"ttc": ""},
     frame=birds_eye,
 )
 PARKING = Domain(

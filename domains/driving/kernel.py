@@ -26,19 +26,25 @@ def targets_after(manoeuvre: int, task: Any, ego: Any, road: Any) -> tuple[float
     return speed, lane
 
 
+@jit
+def _crashing(task: Any, trip: Any) -> int:
+    return trip.count if task.among_traffic else task.controlled
+
+
 @lean_jit
 def _run(
     task: Any, trip: Any, cars: Array, order: Array, roads: Array, routes: Array, styles: Array, paths: Array
 ) -> None:
-    ego, glance_every = cars[0], max(round(0.5 / task.dt), 1)
+    glance_every = max(round(0.5 / task.dt), 1)
     for _ in range(task.substeps):
         if task.kind > MERGE and trip.ticks % glance_every == 0:
             give_way(cars, trip.count, roads, routes, paths)
-        if not task.continuous:
+        for index in range(0 if task.continuous else task.controlled):
+            ego = cars[index]
             ego.acceleration = (ego.target_speed - ego.speed) / SPEED_TIME
             steer(ego, roads[ego.road])
-        drive(cars, order, trip.count, roads, routes, styles, 1, task.dt)
-        find_crashes(cars, order, trip.count, task.kind == HIGHWAY, task.among_traffic, task.dt)
+        drive(cars, order, trip.count, roads, routes, styles, task.controlled, task.dt)
+        find_crashes(cars, order, trip.count, task.kind == HIGHWAY, _crashing(task, trip), task.dt)
         trip.ticks += 1
 
 
@@ -66,7 +72,7 @@ def start(rows: Array, keys: Array, starts: Array, world: Any, trips: Array, all
         else:
             populate(task, trip, keys[row], cars, order, roads)
         sort(cars, order, trip.count)
-        find_crashes(cars, order, trip.count, task.kind == HIGHWAY, task.among_traffic, task.dt)
+        find_crashes(cars, order, trip.count, task.kind == HIGHWAY, _crashing(task, trip), task.dt)
         if task.kind == INTERSECTION:
             for _ in range(round(WARM_UP / (task.dt * task.substeps))):
                 _run(task, trip, cars, order, roads, routes, styles, paths)
@@ -112,3 +118,27 @@ def advance(
         trip.lane_changes += abs(ego.lane - lane) * (roads[road].lanes == roads[ego.road].lanes)
         reward, status[row].terminated = score(task, trip, cars, roads, manoeuvre)
         status[row].reward, status[row].elapsed, status[row].truncated = reward, period, trip.steps >= task.steps
+
+
+@jit
+def advance_platoon(
+    manoeuvres: Array, status: Array, world: Any, trips: Array, all_cars: Array, orders: Array, rewards: Array
+) -> None:
+    """A car that has crashed stays on the road, and earns nothing more. `trip.steps` counts the cars' decisions."""
+    tasks, roads, routes, styles = world
+    task, driving = tasks[0], np.zeros(tasks[0].controlled, np.bool_)
+    for row in range(len(status)):
+        if not status[row].live:
+            continue
+        record, trip, cars = status[row], trips[row], all_cars[row]
+        for member in range(task.controlled):
+            car, driving[member] = cars[member], not cars[member].crashed
+            car.target_speed, car.target_lane = targets_after(manoeuvres[row, member], task, car, roads[car.road])
+        _run(task, trip, cars, orders[row], roads, routes, styles, np.empty((0, GLANCES, 4)))
+        record.terminated = True
+        for member in range(task.controlled):
+            reward, crashed = score(task, trip, cars[member:], roads, manoeuvres[row, member])
+            rewards[row, member], record.terminated = reward * driving[member], record.terminated and crashed
+            record.reward += rewards[row, member] / task.controlled
+            trip.steps, trip.speeds = trip.steps + driving[member], trip.speeds + cars[member].speed * driving[member]
+        record.elapsed, record.truncated = task.dt * task.substeps, record.steps >= task.steps and not record.terminated

@@ -19,11 +19,11 @@ def _outline(x: float, y: float, heading: float, length: float, width: float) ->
     return np.column_stack([corners.real, corners.imag])
 
 
-def _draw(axes: Any, cars: Array, view: tuple[float, float, float, float]) -> None:
+def _draw(axes: Any, cars: Array, view: tuple[float, float, float, float], controlled: int = 1) -> None:
     from matplotlib.collections import PolyCollection  # only pictures need it
 
     colours = [
-        CRASHED if car.crashed else "black" if car.fixed else TRAFFIC if index else EGO
+        CRASHED if car.crashed else "black" if car.fixed else TRAFFIC if index >= controlled else EGO
         for index, car in enumerate(cars)
     ]
     outlines = [_outline(car.x, car.y, car.heading, LENGTH, WIDTH) for car in cars]
@@ -47,7 +47,9 @@ def birds_eye(axes: Any, simulator: Any, row: int) -> None:
             if lane:
                 axes.plot(*left.T, color="white", linewidth=0.6)
     middle = (simulator.network.roads[0].lanes - 1) * LANE_WIDTH / 2
-    _draw(axes, cars, (x - 30, x + 90, middle - 25, middle + 25) if straight else (-70, 70, -55, 55))
+    _draw(
+        axes, cars, (x - 30, x + 90, middle - 25, middle + 25) if straight else (-70, 70, -55, 55), simulator.controlled
+    )
 
 
 def car_park(axes: Any, simulator: Any, row: int) -> None:

@@ -33,6 +33,10 @@ def _layout(kind: str, settings: DrivingSettings) -> tuple[tuple[int, ...], list
 
 
 class Driving(Kernel):
+    objectives: tuple[str, ...] = ("distance", "safety")
+    action_names = ("left", "idle", "right", "faster", "slower")
+    controlled = 1
+
     def __init__(self, settings: DrivingSettings, size: int, episodes: Episodes) -> None:
         self.settings, layouts = settings, {kind: _layout(kind, settings) for kind in settings.observation}
         fields, self.continuous = (
@@ -42,7 +46,7 @@ class Driving(Kernel):
         spaces = Spaces.continuous(fields, (-1, -1), (1, 1)) if self.continuous else Spaces.discrete(fields, 5)
         if len(layouts) == 1:
             spaces = spaces.shaped(layouts[settings.observation[0]][0], pixels="image" in layouts)
-        super().__init__(spaces, size)
+        super().__init__(self.arrange(spaces), size)
 
         self.network = roads.highway(settings.lanes) if settings.task == "highway" else getattr(roads, settings.task)()
         substeps, steps = (
@@ -52,7 +56,7 @@ class Driving(Kernel):
         task = (
             tasks.TASKS.index(settings.task), settings.vehicles, substeps, steps, 1 / settings.physics_hz,
             settings.density, settings.ego_spacing, settings.aggressive, settings.cautious, *SPEEDS[settings.task],
-            self.continuous, settings.traffic_crashes,
+            self.controlled, self.continuous, settings.traffic_crashes,
         )  # fmt: skip
         styles = traffic.styles(7, 6, 3) if settings.task == "intersection" else traffic.styles(10, 3, 5)
         self.world = np.array([task], tasks.TASK), self.network.roads, self.network.routes, styles
@@ -67,7 +71,7 @@ class Driving(Kernel):
 
         self._sensors: list[tuple[Any, tuple[Any, ...]]] = []
         first = 0
-        for kind, (shape, _) in layouts.items():
+        for kind, (shape, _) in layouts.items() if self.controlled == 1 else ():
             out = self.observation.context[:, first : (first := first + math.prod(shape))].reshape(size, *shape)
             sense = {
                 "kinematics": sensors.kinematics,
@@ -77,6 +81,13 @@ class Driving(Kernel):
             }[kind]
             reach = (settings.observed - 1, settings.horizon) if kind == "ttc" else ()
             self._sensors.append((sense, (self.world, self.trips, self.cars, *reach, out)))
+
+    def arrange(self, spaces: Spaces) -> Spaces:
+        return spaces
+
+    def reward_parts(self) -> Array:
+        crashed = self.cars["crashed"][:, 0]
+        return np.column_stack([self.cars["speed"][:, 0] * self.elapsed / 1000, -1.0 * crashed])  # kilometres, crashes
 
     def start(self, rows: Array, episodes: Episodes) -> None:
         listed = episodes.split == "test" and self.settings.file

@@ -24,7 +24,7 @@ WARM_UP = 3  # seconds that an intersection's traffic moves before the episode
 TASK = record_type(
     kind=np.int64, vehicles=np.int64, substeps=np.int64, steps=np.int64, dt=np.float64, density=np.float64,
     ego_spacing=np.float64, aggressive=np.float64, cautious=np.float64, slowest=np.float64, speed_step=np.float64,
-    continuous=np.bool_, among_traffic=np.bool_,
+    controlled=np.int64, continuous=np.bool_, among_traffic=np.bool_,
 )  # fmt: skip
 # One episode's counters. `spawned` counts attempts, and so indexes the outside sources.
 TRIP = record_type(
@@ -76,7 +76,7 @@ def populate(task: Any, trip: Any, key: Any, cars: Array, order: Array, roads: A
     if task.kind == HIGHWAY:
         lanes, along = roads[0].lanes, 0.0
         for number in range(task.vehicles + 1):
-            speed = _between(21, 24, key, SPEEDS, number) if number else 25.0
+            speed = _between(21, 24, key, SPEEDS, number) if number >= task.controlled else 25.0
             spacing = (1 / task.density if number else task.ego_spacing) * (12 + speed) * math.exp(-lanes / 8)
             along += spacing * (_between(0.9, 1.1, key, PLACES, number) + 3 * (number == 0))
             add(trip, cars, order, roads, 0, int(lanes * uniform(key, LANES, number)), along, speed, STRAIGHT_ON)

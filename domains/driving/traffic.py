@@ -262,10 +262,10 @@ def drive(
 
 
 @lean_jit
-def find_crashes(cars: Array, order: Array, count: int, one_road: bool, among_traffic: bool, dt: float) -> None:
-    """On one road, only near neighbours in the order can meet."""
+def find_crashes(cars: Array, order: Array, count: int, one_road: bool, crashing: int, dt: float) -> None:
+    """Of the first `crashing` vehicles with any other. On one road, only near neighbours in the order can meet."""
     reach = DIAGONAL + 100 * dt if one_road else np.inf
-    for index in range(count if among_traffic else 1):
+    for index in range(crashing):
         car = cars[index]
         for direction in (1, -1):
             rank = car.rank + direction

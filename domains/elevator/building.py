@@ -58,6 +58,9 @@ class Building(SimPyModel):
         """Returns whether the car stops at the floor that it is about to pass."""
         raise NotImplementedError
 
+    objectives = ("waiting", "energy")  # the reward, and minus the floors that the cars move
+    floors_moved = 0
+
     def start(self) -> None:
         settings, traffic = self.settings, self.settings.traffic
         replayed = traffic.days and self.split == "test"
@@ -119,6 +122,9 @@ class Building(SimPyModel):
             self._count(passenger, 1)
             yield from self.arrive(passenger)
 
+    def totals(self) -> tuple[float, float]:
+        return self.total_reward, -self.floors_moved
+
     def _drive(self, car: Car) -> Process:
         env, settings, state = self.env, self.settings, car.state
         half_stop, floor_time = settings.stop_time / 2, settings.floor_time
@@ -131,6 +137,7 @@ class Building(SimPyModel):
             while True:
                 car.floor = state[FLOOR] = car.floor + heading
                 state[READY] = env.now + delay + floor_time
+                self.floors_moved += 1
                 yield env.timeout(delay + floor_time)
                 if (yield from self.halts(car)):
                     break

@@ -26,6 +26,10 @@ class StopOrContinue(Building):
     def describe(cls, settings: DownPeakSettings) -> Spaces:
         return Spaces.discrete(FIELDS, 2).with_hidden(HIDDEN)
 
+    @classmethod
+    def count_agents(cls, settings: DownPeakSettings) -> int:
+        return settings.cars
+
     def start(self) -> None:
         super().start()
         self.queues: list[list[deque[Passenger]]] = [[deque() for _ in range(self.settings.floors)] for _ in (DOWN, UP)]
@@ -59,7 +63,7 @@ class StopOrContinue(Building):
         return True
 
     def _ask(self, car: Car) -> simpy.Event:
-        self.deciding = car
+        self.deciding, self.agent = car, car.number
         self.observe_again()
         return self.decide()
 

@@ -30,7 +30,7 @@ DRAWN_STEPS = 20_000
 
 class MazeSettings(Settings):
     file: Path | None = setting(None, "A text map, in place of the layout; it both trains and tests")
-    layout: Literal["dyna", "cliff"] = setting("dyna", "A built-in map")
+    layout: Literal["dyna", "cliff", "four-rooms"] = setting("dyna", "A built-in map")
     move_reward: float = setting(-1, "Earned by every move")
     treasure_reward: float = setting(10, "Earned on top by the move that reaches the treasure")
     cliff_reward: float = setting(-100, "Earned instead by a move into a cliff")
@@ -89,6 +89,8 @@ def _distances(kinds: Array, targets: Array) -> Array:
 
 
 class Maze(FiniteKernel):
+    action_names = ("up", "right", "down", "left")
+
     def __init__(self, settings: MazeSettings, size: int, episodes: Episodes) -> None:
         self.grid, model = settings.grid, settings.model
         super().__init__(Spaces.finite(dict(zip(("row", "column"), self.grid.shape, strict=True)), 4), size, model)

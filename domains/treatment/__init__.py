@@ -49,6 +49,7 @@ CHEMO = Treatment(
         DIED,
     ],
     {"none": none, "full-dose": chemo.full_dose, "cycles": chemo.cycles, "titration": chemo.titration},
+    physics=chemo.physics,
     return_first=True,
 )
 DIABETES = Treatment(

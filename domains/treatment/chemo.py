@@ -106,6 +106,21 @@ def _advance(
         _observe(row, record.steps, arrays, noise, missing)
 
 
+def physics(settings: ChemoSettings, context: Array, actions: Array) -> tuple[Array, Array]:
+    """One Euler step of the nominal equations. The normal cells cannot be seen, so they are put at equilibrium."""
+    tumour, immune, drug = context[:, :3].T
+    doses = actions / (settings.levels - 1) if settings.levels > 1 else actions[:, 0]
+    normal, slopes, following = (
+        1 - tumour - NOMINAL[2] * (1 - np.exp(-drug)),
+        np.zeros((4, len(context))),
+        context.copy(),
+    )
+    getattr(rates, "py_func", rates)(np.array([normal, tumour, immune, drug]), (doses, NOMINAL), slopes)
+    following[:, :3] += DAYS * slopes[1:].T
+    following[:, -1] += DAYS
+    return following, normal / START[0] - tumour / START[1] - doses
+
+
 @batched
 def full_dose(seen: Fields, dose: float = 1.0) -> Array:
     """The same dose throughout."""

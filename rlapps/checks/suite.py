@@ -180,7 +180,7 @@ class Suite:
         # Within each world, so that what no policy can change drops out.
         returns, scores = (np.array([rows[name] for rows in played.values()]) for name in ("return", metric.name))
         returns, scores = (np.ravel(values - values.mean(0)) for values in (returns, metric.sign * scores))
-        if scores.any():
+        if scores.any() and not scenario.domain.examine:
             agreement = np.corrcoef(returns, scores)[0, 1] if returns.any() else 0.0
             advice = f"(correlation {agreement:.2f}). Fix: reward every part of {metric.name}, with its sign"
             if agreement < 0.2:

@@ -128,6 +128,42 @@ def watch(
     print(f"Wrote {watching.watch(**options)}")
 
 
+@app.command()
+def explain(
+    scenario: Scenario, policy: Annotated[str, Option("--policy", "-p", help="A policy, or a learner to train.")],
+    form: Annotated[str | None, Option(metavar="tree|formula", help="By default a formula on candidates.")] = None,
+    size: Annotated[int | None, Option(help="The most leaves (12) or terms (8).")] = None,
+    settings: Sets = None, episodes: Episodes = None, seeds: Seeds = None, seed: Seed = None, steps: Steps = None,
+    reference: Reference = None, workers: Workers = None, out: Out = None,
+) -> None:  # fmt: skip
+    """Distil a policy into a small tree or formula, print it, and test the two side by side."""
+    options = dict(locals())
+    from .. import explaining
+    from ..settings import assignments
+    from .output import show_results
+
+    options["settings"] = assignments(settings or ())
+    results = explaining.explain(**options)
+    show_results(results, results.folder / "report.html")
+    if results.failures:
+        raise typer.Exit(1)
+
+
+@app.command()
+def pairs(
+    scenario: Scenario, policies: Policies = None, count: Annotated[int, Option(help="Pairs of episodes.")] = 20,
+    frames: Annotated[int, Option(help="Frames in each replay.")] = 16, settings: Sets = None,
+    out: Annotated[Path, Option(help="The folder of the page and of preferences.csv.")] = Path("pairs"),
+) -> None:  # fmt: skip
+    """Write a page of side-by-side replays, on which a person gives preferences for rlhf."""
+    options = dict(locals())
+    from .. import judging
+    from ..settings import assignments
+
+    options["settings"] = assignments(settings or ())
+    print(f"Open {judging.pairs(**options)}")
+
+
 def _column(text: str) -> Any:
     return Option(metavar="COLUMN", help=text, show_default=False)
 

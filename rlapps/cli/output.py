@@ -27,7 +27,7 @@ def table(*headings: str, numbers: tuple[int, ...] = ()) -> Table:
 
 
 def show_results(results: "Results", report: Path) -> None:
-    from ..reports import wording
+    from ..reports import fronts, wording
 
     out, summary = console(), results.summary()
     for scenario in results.record.scenarios:
@@ -52,10 +52,12 @@ def show_results(results: "Results", report: Path) -> None:
         out.print(rows, "")
         for index, sentence in enumerate(wording.verdicts(scenario, summary)):
             out.print(sentence, style=None if index else "bold", soft_wrap=True)
+        if front := fronts.front_of(scenario, results.episodes[results.episodes.scenario == scenario.label]):
+            out.print(fronts.sentence(front), soft_wrap=True)
         for caution in wording.cautions(scenario, results.episodes):
             out.print(caution, style="yellow", soft_wrap=True)
         for policy in (policy for policy in scenario.policies if policy.words):
-            out.print(f"\nWhat {policy.label} learned:", *policy.words, sep="\n", soft_wrap=True)
+            out.print(f"\n{policy.label} in words:", *policy.words, sep="\n", soft_wrap=True)
     out.print("", *results.record.notices, f"Report: {report}", sep="\n", soft_wrap=True)
 
 

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..files import file_name
 from ..reports.estimates import LOGGED, Estimates
 from ..reports.statistics import CONFIDENCE, holm, unseen_share
-from ..scenario import load_scenario
+from ..scenario import Scenario, load_scenario
 from ..settings import setting, validate
 from ..simulators.randomness import Episodes
 from ..simulators.spaces import Array
@@ -27,7 +27,7 @@ from .estimators import Figure, Weights, average
 from .log import Log
 from .models import Models, Target
 from .reading import read_log
-from .targets import COLUMN, Candidate, for_learners, learn, read_candidate, stand_in, target_of
+from .targets import COLUMN, Candidate, for_learners, learn, read_candidate, target_of
 
 Estimator = Literal[
     "direct", "importance-sampling", "per-decision", "weighted", "weighted-per-decision", "doubly-robust",
@@ -59,10 +59,11 @@ def estimate(log: Any, policies: Any = None, **options: Any) -> Estimates:
     data = for_learners(read_log(log, spaces, **asked.model_dump(include=set(LogColumns.model_fields))), asked.discount)
     if len(data.lengths) < 2:
         raise InputError("The log has only one episode, and an interval needs two at least.")
+    world = scenario or Scenario.of_spaces(data.spaces, "this log")
     typed = [policies] if callable(policies) or isinstance(policies, str | Path) else list(policies or [COLUMN])
-    candidates = [read_candidate(one, data, scenario or stand_in(data)) for one in dict.fromkeys(typed)]
+    candidates = [read_candidate(one, data, world) for one in dict.fromkeys(typed)]
     for candidate in candidates:
-        learn(candidate, data, scenario or stand_in(data), asked.folds, asked.seed)
+        learn(candidate, data, world, asked.folds, asked.seed)
     summary, notes = _summarise(data, candidates, asked)
     files = {f"policies/{file_name(c.label)}/{name}": part for c in candidates for name, part in c.files.items()}
     record = {"log": str(log) if isinstance(log, str | Path) else "a DataFrame", "rows": len(data)}
@@ -149,7 +150,9 @@ class Judge:
         With full support, weights average 1. Where rare paths are missing, the rest can still show a fair sample size.
         """
         choices, episodes = 1 - float(ratios.mean()), average(weights.final)
-        if target:  # each measure can be too high: the first by chance, and this one where the log is thin
+        if (
+            target and choices > 0.002
+        ):  # each measure can be too high: the first by chance, and this one where the log is thin
             unknown = 1 - target.chances.sum(1)[target.now].mean()
             choices = min(choices, self.models.unseen_mass(target) + unknown)
         return max(choices, 1 - episodes.value - 3 * math.sqrt(episodes.variance), 0)

@@ -15,8 +15,8 @@ from .log import UNKNOWN, Log
 
 TREES = 8
 TREE_ROWS = 30_000
-MOST_WORK = 400_000_000  # additions in one fit; a larger log is fitted on a sample of its episodes
-RESAMPLES = (8, 100)
+MOST_WORK = 150_000_000  # additions in one fit; a larger log is fitted on a sample of its episodes
+RESAMPLES = (8, 40)
 END, UNSEEN = -1, -2  # in place of a next decision
 
 
@@ -48,7 +48,7 @@ class Models:
             TREES, min_samples_leaf=max(per_action * log.spaces.choices, int(len(rows) ** 0.5)),
             max_features=min(log.features.shape[1], 8), random_state=int(self.rng.integers(2**31)),
         ).fit(log.features[log.states[rows]], (log.actions if targets is None else targets)[rows])  # fmt: skip
-        cells, first = np.empty((len(log.features), TREES), np.int32), 0
+        cells, first = np.empty((len(log.features), TREES), np.int16), 0  # leaves are large, so they are few
         for index, tree in enumerate(forest.estimators_):
             cells[:, index], first = tree.tree_.apply(log.features) + first, first + tree.tree_.node_count
         return cells

@@ -28,6 +28,7 @@ def read_log(source: Any, spaces: Spaces | None = None, **columns: Any) -> Log:
     if named.stages and spaces:
         raise InputError("A scenario's log has a row for each decision, so it takes no --stage.")
     log = _read_trial(table, roles, named) if named.stages else _read_decisions(table, roles, named, spaces)
+    table.release()
     if named.minimise:
         given = {name: values if name == "target" else -values for name, values in log.given.items()}
         log = replace(log, rewards=-log.rewards, given=given)

@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..domain import Domain
 from ..errors import InputError, unknown
 from ..policies.choice import Choice, choose, label_of
 from ..policies.learner import LogLearner
 from ..policies.policy import Policy, TrainedPolicy
 from ..policies.saved import pack_policy
 from ..policies.training import Training
-from ..scenario import Scenario, ScenarioSpec
-from ..settings import Settings, split_name
-from ..simulators.batch import Batch
-from ..simulators.randomness import Episodes
+from ..scenario import Scenario
+from ..settings import split_name
 from ..simulators.spaces import Array, Observation
 from ..table_files import plain
 from ..user_tables import read_table
@@ -29,22 +26,6 @@ MOST_CHANCES = 400_000_000
 LEARNING_ROWS = 200_000
 CHUNK = 65_536
 COLUMN = "target"  # the policy whose chances are a column of the log
-
-
-class Idle(Batch):
-    """It only has spaces."""
-
-    def start(self, rows: Array, episodes: Episodes) -> None:
-        raise InputError("A log cannot be played on. Name its simulator with --scenario.")
-
-    def advance(self, actions: Array) -> None:
-        """It is never started."""
-
-
-def stand_in(log: Log) -> Scenario:
-    """A scenario with the log's spaces and no simulator, so that policies are named as everywhere else."""
-    simulator = type("Logged", (), {"batch": staticmethod(lambda *_: Idle(log.spaces, 1))})
-    return Scenario("this log", ScenarioSpec(domain=""), Domain(simulator), Settings())
 
 
 class Lookup(Policy):

@@ -15,6 +15,7 @@ from ..settings import Settings, setting, settings_from_parameters, split_name, 
 from ..simulators.randomness import Episodes
 from ..simulators.spaces import Spaces
 from ..user_code import describe_error, load_module
+from .composite import Composite, load_learner
 from .learner import Learner
 from .mixed import Mixed
 from .narrowed import Narrowed
@@ -22,6 +23,7 @@ from .policy import Policy
 from .rules import RulePolicy
 from .saved import DESCRIPTION, SavedPolicy, read_policy_files
 from .solvers import BestOf, SolverPolicy
+from .team import TeamPolicy
 from .training import Training
 
 Kind = Literal["rule", "function", "learner", "planner", "solver", "bound", "saved", "imported"]
@@ -93,6 +95,8 @@ class Choice:
             return planner
         if self.kind == "saved":
             saved, spaces = SavedPolicy(self.files, self.label), _test_spaces(scenario)
+            if spaces.options and not saved.spaces.differences(spaces.member):
+                return TeamPolicy([saved.policy], spaces)  # each member is a copy of it
             if difference := saved.spaces.differences(spaces):
                 if Narrowed.suits(saved.spaces, spaces):
                     return Narrowed(saved.policy, saved.spaces, spaces)
@@ -129,13 +133,6 @@ class Sampling(Settings):
 
 def _test_spaces(scenario: Scenario) -> Spaces:
     return scenario.probe(Episodes.of("test", [0])).spaces
-
-
-def load_learner(name: str) -> type[Learner]:
-    learner = plugins.load("agents", name)
-    if not (isinstance(learner, type) and issubclass(learner, Learner)):
-        raise InputError(f"The plugin {name!r} is broken: its entry point is not a subclass of rlapps.Learner.")
-    return learner
 
 
 def fitting_learners(scenario: Scenario) -> list[str]:
@@ -180,21 +177,36 @@ def choose(typed: Any, scenario: Scenario, folder: Path, allow_pickle: bool = Fa
 
 
 def _taught(choice: Choice, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
-    """Finds the log or the policy that a learner starts from, if its settings have one."""
-    settings = dict(choice.learner().settings)
-    if settings.get("log"):
-        from ..logs.reading import read_log  # most studies read no table
+    """Finds the learner, the file or the policy that a learner builds on, if its settings name one."""
+    from ..logs import preferences, reading  # which import this module
 
-        read_log(path := (folder / Path(settings["log"]).expanduser()).resolve(), scenario.spaces)
+    settings = dict(choice.learner().settings)
+    if isinstance(choice.learner(), Composite):
+        name, own = split_name(settings["learner"])
+        tuned = ",".join(
+            f"{key}={_typed(value)}" for key, value in (scenario.spec.policies.get(name, {}) | own).items()
+        )
+        choice = replace(choice, settings=choice.settings | {"learner": f"{name}[{tuned}]" if tuned else name})
+    if file := settings.get("log") or settings.get("preferences"):
+        path = (folder / Path(file).expanduser()).resolve()
+        reading.read_log(path, scenario.spaces) if settings.get("log") else preferences.read_preferences(path, scenario)
         return replace(choice, path=path)
     if settings.get("prior") is None:
         return choice
-    return replace(choice, prior=_prior(choice, settings["prior"], scenario, folder, allow_pickle))
+    return replace(choice, prior=_prior(choice, settings["prior"], scenario, folder, allow_pickle, planners=True))
 
 
-def _prior(owner: Choice, typed: str, scenario: Scenario, folder: Path, allow_pickle: bool) -> Choice:
+def _typed(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _prior(
+    owner: Choice, typed: str, scenario: Scenario, folder: Path, allow_pickle: bool, planners: bool = False
+) -> Choice:
     prior = _read(typed or scenario.spec.reference or "random", scenario, folder, allow_pickle)
-    if prior.kind in ("learner", "solver", "bound"):
+    if prior.kind in ("solver", "bound") or (
+        prior.kind == "learner" and not (planners and prior.learner().needs == "copy")
+    ):
         raise InputError(f"{owner.name} builds on a policy that must be a rule or a saved policy, not {prior.label}.")
     return choose(prior.label, scenario, folder, allow_pickle)
 

@@ -28,6 +28,8 @@ class Learner(ABC):
     # `rewards` it learns while it is tested; in a `copy` of the simulator it plans each step, with a setting `prior`.
     needs: ClassVar[Literal["episodes", "model", "rewards", "copy"]] = "episodes"
     remark: ClassVar[str] = ""  # what a reader of its results must know; the report puts it after its name
+    # Its policy stands for one trade-off between the objectives, or for them all; the report draws the front.
+    trades_off: ClassVar[Literal["", "point", "front"]] = ""
     actions: ClassVar[tuple[str, ...]] = ("discrete", "continuous")
     observations: ClassVar[tuple[str, ...]] = ("finite", "vector", "candidates", "graph", "image")
     masks: ClassVar[bool] = False  # it never picks an illegal action

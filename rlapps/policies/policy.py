@@ -21,6 +21,7 @@ class Policy(ABC):
     remembers = False  # its action can depend on more than the observation
     time_varying = False  # but only on the step's number, which `probabilities` is told
     online = False  # it learns from rewards as it plays
+    by_objective = False  # and is told each objective's
     sampling = False  # it is asked to vary its actions, as one of several tries
 
     def begin(self, keys: Array) -> None:
@@ -83,6 +84,10 @@ class TrainedPolicy(Policy):
 
     @abstractmethod
     def load(self, arrays: Mapping[str, Array]) -> None: ...
+
+    def saved_arrays(self) -> dict[str, Array]:
+        """Those that go to disk, which `load` takes too. They may leave out what only training needs."""
+        return self.arrays()
 
     def describe(self) -> list[str]:
         """What it has learned, in lines for a person to read, if it can say."""

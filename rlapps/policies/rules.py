@@ -132,6 +132,12 @@ class RulePolicy(Policy):
         return actions
 
     def probabilities(self, observation: Observation, step: int) -> Array | None:
+        if options := self.spaces.options:
+            self.begin((rows := np.arange(len(observation.mask))).astype(np.uint64))
+            chosen = self.act(observation, rows)[..., None] == np.arange(options)
+            return (
+                np.full(chosen.shape, 1 / options) if self.function is random else None if self.stochastic else chosen
+            )
         if self.function is random:
             return observation.mask / observation.mask.sum(1, keepdims=True)
         if self._by_chance:
@@ -157,6 +163,12 @@ class RulePolicy(Policy):
     def _choose(self, answer: Any, mask: Array, rows: Array) -> Array:
         answer, size = np.asarray(answer), len(mask)
         controls, picks = len(self.spaces.low) and (mask.shape[1] or len(self.spaces.low)), self.spaces.picks
+        if options := self.spaces.options:
+            if answer.shape == (*mask.shape, options):
+                return answer.argmax(2)
+            if answer.dtype.kind in "iu" and answer.size in (1, mask.shape[1], mask.size):
+                return np.broadcast_to(answer.reshape(-1, min(answer.size, mask.shape[1])), mask.shape).astype(np.int64)
+            raise JobError(f"A rule must return an action for each member of the team, not {str(answer)[:200]}.")
         if answer.dtype.kind in "biuf" and picks:
             if answer.shape == mask.shape and (picks < mask.shape[1] or answer.dtype.kind == "f"):
                 if np.isnan(answer[mask]).any():
@@ -206,6 +218,8 @@ def _best_legal(scores: Array, mask: Array) -> Array:
 def random(seen: Fields) -> Array:
     """Any legal action, with equal chances."""
     spaces = seen._policy.spaces
+    if spaces.options:
+        return (seen.noise() * spaces.options).astype(np.int64)
     if spaces.acting == "weights":  # evenly over all that add up to 1 at most
         sizes = -np.log1p(-seen.noise())
         signs = np.where(seen.noise() < -spaces.low[0] / 2, -1, 1)

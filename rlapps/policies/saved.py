@@ -74,9 +74,9 @@ class SavedPolicy:
         self.policy.begin(np.array([seed], np.uint64))
         self._action: Array | None = None
 
-    def observe(self, reward: float) -> None:
+    def observe(self, reward: Any) -> None:
         """Tells a bandit what the last action earned."""
-        if self._action is None or not np.isfinite(reward):
+        if self._action is None or not np.isfinite(reward).all():
             raise InputError("observe takes one finite reward after each predict.")
         self.policy.observe(np.zeros(1, np.int64), self._action, np.array([reward], float))
         self._action = None

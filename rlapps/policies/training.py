@@ -6,10 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -27,6 +26,9 @@ from .mixed import Mixed
 from .policy import Policy, TrainedPolicy
 from .rules import RulePolicy, random
 from .saved import pack_arrays
+
+if TYPE_CHECKING:
+    from ..logs.preferences import Preferences
 
 VALIDATIONS = 10
 CHECKPOINT_SECONDS = 10.0
@@ -71,10 +73,11 @@ class Training:
         self._keep_last, self._goal, self._finished = keep_last, goal, False
         self._interval = math.ceil(steps / (VALIDATIONS if goal is None else 4 * VALIDATIONS))
         self.done = 0
+        self._sample: Sample | None = None
         self.curve: list[dict[str, float]] = []
         self.best: dict[str, Array] = {}
         self.best_score = math.nan
-        self._scenario, self._seed, self._run = scenario, seed, run
+        self.scenario, self._seed, self._run = scenario, seed, run
         self._checkpoint, self._on_progress = checkpoint, on_progress
         self._episodes_used, self._dealing = 0, threading.Lock()
         self._validate_at = self._interval
@@ -96,7 +99,7 @@ class Training:
     @property
     def discount_rate(self) -> float:
         """For each unit of simulated time. Where the scenario sets none, an average step is discounted by 1%."""
-        rate = self._scenario.discount_rate
+        rate = self.scenario.discount_rate
         return -math.log(0.99) / (1 if self.model else self.sample.step_time) if rate is None else rate
 
     def rng(self) -> np.random.Generator:
@@ -104,7 +107,7 @@ class Training:
         return np.random.default_rng([root_key(self._seed, "train", self._run), np.uint64(self.done + 1)])
 
     def batch(self, size: int) -> Batch:
-        return self._scenario.batch(size, Episodes.of("train", [0]))
+        return self.scenario.batch(size, Episodes.of("train", [0]))
 
     def episodes(self, count: int) -> Episodes:
         """Training episodes that this training has not met yet."""
@@ -114,13 +117,16 @@ class Training:
 
     def play(self, policy: Policy | None, steps: int, explore: float = 0) -> Log:
         """Whole fresh episodes, of about this many steps in all. No policy means random actions."""
-        chance = RulePolicy(random, self.spaces, {})
+        logs: list[Log] = []
+        while (played := sum(map(len, logs))) < steps:
+            length = played / sum(len(log.lengths) for log in logs) if logs else 4 * self.sample.episode_steps
+            logs.append(self.play_episodes(policy, math.ceil((steps - played) / length), explore))
+        return Log.join(logs)
+
+    def play_episodes(self, policy: Policy | None, count: int, explore: float = 0) -> Log:
+        chance, recorder = RulePolicy(random, self.spaces, {}), Recorder()
         player = chance if policy is None else Mixed(policy, chance, explore) if explore else policy
-        recorder, played, episodes = Recorder(), 0, 0
-        while played < steps:
-            count = math.ceil((steps - played) / (played / episodes if played else 4 * self.sample.episode_steps))
-            played += play(self._scenario, player, self.episodes(count), recorder=recorder).rows["steps"].sum()
-            episodes += count
+        play(self.scenario, player, self.episodes(count), recorder=recorder)
         return replace(recorder.log(), discount_rate=self.discount_rate)
 
     def demonstrations(self, steps: int, explore: float = 0) -> Log:
@@ -131,8 +137,20 @@ class Training:
 
         return replace(read_log(self.log_file, self.spaces), discount_rate=self.discount_rate).sample(steps, self.rng())
 
-    @cached_property
+    def preferences(self) -> "Preferences":
+        """Those of the file that the learner's settings name."""
+        from ..logs.preferences import read_preferences
+
+        assert self.log_file
+        return read_preferences(self.log_file, self.scenario)
+
+    @property
     def sample(self) -> Sample:
+        if self._sample is None:  # not a cached_property, whose lock would stall trainings that take turns in threads
+            self._sample = self._play_sample()
+        return self._sample
+
+    def _play_sample(self) -> Sample:
         rows = np.arange(8)
         episodes = Episodes.of("train", rows + 2**40, self._seed, self._run)
         batch, policy = self.batch(len(rows)), RulePolicy(random, self.spaces, {})
@@ -191,8 +209,8 @@ class Training:
         arrays = self.policy.arrays()
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise JobError(f"Training diverged: a weight is not finite after {self.done:,} steps.")
-        episodes = Episodes.of("validation", range(self._scenario.spec.validation_episodes), self._seed)
-        rows, metric = play(self._scenario, self.policy, episodes).rows, self._scenario.primary
+        episodes = Episodes.of("validation", range(self.scenario.spec.validation_episodes), self._seed)
+        rows, metric = play(self.scenario, self.policy, episodes).rows, self.scenario.primary
         score = float(np.nanmean(rows[metric.name]))
         self.curve.append({"steps": self.done, "score": score, "cpu_seconds": self.cpu_seconds})
         if self._goal is not None and not np.ptp(rows[metric.name]) and metric.sign * score >= metric.sign * self._goal:

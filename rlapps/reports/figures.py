@@ -86,6 +86,29 @@ def estimate_plot(rows: list[Any], logged: Any) -> bytes:
     return _render(draw, 1.1 + 0.3 * len(rows))
 
 
+def front_plot(front: Any) -> bytes:
+    """Each policy's mean of the two objectives. Those far from the front are left out of the view."""
+
+    def draw(axes: Any) -> None:
+        points = front.points
+        best = points[points.on_front].sort_values("x")
+        axes.fill_between(
+            [front.corner[0], *best.x], [best.y.iat[0], *best.y], front.corner[1], step="pre", color="0.92"
+        )
+        reach = best[["x", "y"]].max().to_numpy() - front.corner
+        near = points[(points[["x", "y"]] >= front.corner - reach / 2).all(axis=1)]
+        for index, (label, own) in enumerate(near.groupby("policy", sort=False)):
+            marker = ("sD^v" if own.rule.iat[0] else "oPX*")[index // len(PALETTE) % 4]
+            axes.plot(own.x, own.y, marker, color=PALETTE[index % len(PALETTE)], label=_wrapped(str(label)))
+        axes.set(
+            xlabel=f"{front.objectives[0]} (total; more is better)",
+            ylabel=f"{front.objectives[1]} (total; more is better)",
+        )
+        axes.figure.legend(frameon=False, loc="outside right upper")
+
+    return _render(draw, 3.8)
+
+
 def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> bytes:
     """Each policy's mean and interval against a swept setting, which is the rows' column `value`."""
     scale = 100 if metric.share else 1

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 
 from ..record import ScenarioRecord
-from . import figures, wording
+from . import figures, fronts, wording
 
 if TYPE_CHECKING:
     from ..results import Results
@@ -79,6 +79,9 @@ def _section(results: "Results", scenario: ScenarioRecord) -> dict[str, Any]:
         ],
         "seed_means": seed_means,
         "trainings": trainings.to_dict("index"),
+        "front": (fronts.sentence(front), figures.front_plot(front))
+        if (front := fronts.front_of(scenario, episodes))
+        else None,
         "failures": wording.failure_rates(scenario, summary),
         "times": wording.episode_times(scenario, timings),
         "microseconds": (1e6 * tests.cpu_seconds / tests.steps).to_dict(),

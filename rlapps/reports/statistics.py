@@ -30,7 +30,7 @@ def two_source_t(scores: Array, reference: Array | None = None) -> Estimate:
     policies = [scores] if reference is None else [scores, reference]
     by_episode = scores.mean(0) - (0 if reference is None else reference.mean(0))
     samples = [by_episode, *(policy.mean(1) for policy in policies)]
-    rounding = 1e-12 * max(np.abs(policy).max() for policy in policies)
+    rounding = 1e-9 * max(np.abs(policy).max() for policy in policies)
     terms = [(sample.var(ddof=1) / len(sample), len(sample) - 1) for sample in samples if np.ptp(sample) > rounding]
     mean = float(by_episode.mean())
     mean = 0.0 if abs(mean) <= rounding else mean

@@ -12,6 +12,7 @@ from .randomness import Episodes, Split
 from .spaces import Array, Spaces
 
 if TYPE_CHECKING:
+    from ..reward_machine import RewardMachine
     from .finite import FiniteModel
 
 # One record a row. A single array keeps the cost of each compiled call low.
@@ -46,7 +47,10 @@ class Batch(ABC):
     model: "FiniteModel | None" = None  # where the problem is finite and known
 
     costly: tuple[str, ...] = ()  # fields that are left out while a rule plays, until it reads one
-    objectives: Sequence[str] = ()  # the named parts of the reward, which the simulator writes to `parts`
+    objectives: Sequence[str] = ()  # what the reward trades off, more being better; see `reward_parts`
+    agents = 1  # that take turns; a simulator's `agent` says whose it is
+    machine: "RewardMachine | None" = None  # its state is then the last field, and `events` are what it has just read
+    events: Array
     action_names: Sequence[str] = ()  # for people to read
 
     def __init__(self, spaces: Spaces, size: int) -> None:
@@ -56,6 +60,7 @@ class Batch(ABC):
         self.observation = spaces.allocate(size)
         self.hidden = np.zeros((size, len(spaces.hidden)), np.float32)
         self.parts = np.zeros((size, len(self.objectives)))
+        self.member_rewards = np.zeros((size, spaces.choices * bool(spaces.options)))  # whose mean is a team's reward
         self.status = np.zeros(size, STATUS)
         self.reward, self.elapsed, self.live = (self.status[name] for name in ("reward", "elapsed", "live"))
         self.terminated, self.truncated = self.status["terminated"], self.status["truncated"]
@@ -90,6 +95,10 @@ class Batch(ABC):
         """Numbers about the last step, one for each row. The report draws their means against the step's number."""
         return {}
 
+    def reward_parts(self) -> Array:
+        """The last step's reward for each objective: by default what the simulator has written to `parts`."""
+        return self.parts
+
     def skip_costly(self, skipping: bool) -> None:
         """On a change to False, the live rows' observations are completed."""
 
@@ -107,6 +116,8 @@ class Batch(ABC):
         """`actions` has an entry for every row; those of rows that are not live are ignored."""
         if self._acting == "discrete":
             _admit_choices(self.status, actions, self.observation.mask, self.admitted)
+        elif self._acting == "team":
+            _admit_teams(self.status, np.ascontiguousarray(actions), self.spaces.options, self.admitted)
         elif self._acting == "slate":
             _admit_slates(self.status, np.ascontiguousarray(actions), self.observation.mask, self.admitted)
         else:
@@ -179,6 +190,16 @@ def _admit_choices(status: Array, actions: Array, mask: Array, admitted: Array) 
             while not mask[row, action]:
                 action += 1
         admitted[row] = action
+
+
+@jit
+def _admit_teams(status: Array, actions: Array, options: int, admitted: Array) -> None:
+    for row in range(len(status)):
+        _begin_step(status[row])
+        for member in range(admitted.shape[1]):
+            legal = 0 <= actions[row, member] < options
+            status[row].illegal |= status[row].live and not legal
+            admitted[row, member] = actions[row, member] * legal
 
 
 @jit

@@ -59,6 +59,8 @@ class SimPyModel:
     episode: int  # its number within the split
     hidden: Array  # to be filled before a decision, if the spaces name hidden fields
     side_by_side = 20  # in an evaluation; more would fall out of the processor's cache
+    objectives: tuple[str, ...] = ()  # see `totals`
+    agent = 0  # who decides, where several take turns
     continuing = False  # True if the horizon only cuts the episode short, so that learners look beyond it
 
     def __init__(self, settings: Any, split: Split, key: int, spaces: Spaces, observation: Observation) -> None:
@@ -100,6 +102,14 @@ class SimPyModel:
     @classmethod
     def batch(cls, settings: Any, size: int, episodes: Episodes) -> Batch:
         return ModelBatch(cls, settings, size)
+
+    @classmethod
+    def count_agents(cls, settings: Any) -> int:
+        return 1
+
+    def totals(self) -> tuple[float, ...]:
+        """What the episode has earned so far for each of its `objectives`."""
+        return ()
 
     def start(self) -> None:
         """Sets up the state and starts the processes."""
@@ -189,7 +199,9 @@ class ModelBatch(Batch):
     """A fresh model for each episode, run from one decision to the next."""
 
     def __init__(self, model: type[SimPyModel], settings: Any, size: int) -> None:
+        self.objectives, self.agents = model.objectives, model.count_agents(settings)
         super().__init__(model.describe(settings), size)
+        self._totals = np.zeros_like(self.parts)
         self._model, self._settings, self._blank = model, settings, self.spaces.allocate(1).take(0)
         self.costly, self._skipping = model.costly, False
         self.models: dict[int, SimPyModel] = {}
@@ -202,6 +214,7 @@ class ModelBatch(Batch):
             view.context[:], view.candidates[:], view.mask[:] = self._blank
             model = self.models[row] = self._model(self._settings, episodes.split, key, self.spaces, view)
             model.episode, model.hidden, model.skipping = number, self.hidden[row], self._skipping
+            self._totals[row] = 0
             model.start()
             self._runs[row] = model.env.decisions(model.horizon)
             next(self._runs[row], None)  # An episode with no decision at all ends in its first step.
@@ -217,6 +230,13 @@ class ModelBatch(Batch):
                     (self.truncated if model.continuing else self.terminated)[row] = True
                     self._metrics[row] = model.measure()  # first, as it may settle the last costs
                 self.reward[row], self.elapsed[row] = model._collect()
+
+    def reward_parts(self) -> Array:
+        """Since the last call, as few steps need them."""
+        before = self._totals.copy()
+        for row, model in self.models.items():
+            self._totals[row] = model.totals()
+        return self._totals - before
 
     def skip_costly(self, skipping: bool) -> None:
         self._skipping = skipping

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from ..errors import InputError, unknown
 
 Array: TypeAlias = npt.NDArray[Any]
+MOST_MEMBERS = 16
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -43,6 +44,8 @@ class Spaces(BaseModel):
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
     picks: int = 0  # the size of a slate
+    options: int = 0  # in a team, each row is a member, who picks one of this many actions
+    member_levels: tuple[int, ...] = ()
     labels: tuple[str | int | float, ...] = ()  # a log's own words for the actions, where those are not their indexes
 
     @classmethod
@@ -59,6 +62,17 @@ class Spaces(BaseModel):
     def weights(cls, choices: int, columns: Sequence[str], context: Sequence[str] = (), low: float = 0) -> "Spaces":
         """Give each row a weight from `low` to 1. Where their sizes add up to more than 1, they are scaled down."""
         return cls.candidates(choices, columns, context).model_copy(update={"low": (low,), "high": (1.0,)})
+
+    @classmethod
+    def team(cls, members: int, own: "Spaces") -> "Spaces":
+        """Several agents act at once, each in its `own` discrete or finite spaces. The mask shows who is still in."""
+        if not 1 < members <= MOST_MEMBERS:
+            raise InputError(f"A team has 2 to {MOST_MEMBERS} members, not {members}.")
+        return cls(columns=own.context, choices=members, masked=True, options=own.choices, member_levels=own.levels)
+
+    @property
+    def member(self) -> "Spaces":
+        return Spaces(context=self.columns, choices=self.options, levels=self.member_levels)
 
     @classmethod
     def discrete(cls, fields: Sequence[str], choices: int, masked: bool = False) -> "Spaces":
@@ -102,7 +116,9 @@ class Spaces(BaseModel):
 
     @property
     def acting(self) -> str:
-        return "slate" if self.picks else "continuous" if not self.choices else "weights" if self.low else "discrete"
+        if self.options or self.picks:
+            return "team" if self.options else "slate"
+        return "continuous" if not self.choices else "weights" if self.low else "discrete"
 
     def allocate(self, size: int) -> Observation:
         return Observation(
@@ -114,7 +130,7 @@ class Spaces(BaseModel):
     def blank_actions(self, size: int) -> Array:
         if self.low or not self.choices:
             return np.zeros((size, self.choices or len(self.low)), np.float32)
-        return np.zeros((size, self.picks) if self.picks else size, np.int64)
+        return np.zeros((size, self.picks or self.choices) if self.picks or self.options else size, np.int64)
 
     def differences(self, other: "Spaces") -> str:
         """Why a policy trained on these spaces cannot act on `other`; empty if it can. Counts of rows may differ."""
@@ -128,6 +144,7 @@ class Spaces(BaseModel):
             "highest actions": "high",
             "names of actions": "labels",
             "places in a slate": "picks",
+            "actions of a member": "options",
         }
         if self.levels:  # a policy that reads whole numbers as any others needs no counts
             parts["numbers of values"] = "levels"
@@ -154,6 +171,8 @@ class Spaces(BaseModel):
         return gymnasium.spaces.Dict(parts)
 
     def action_space(self) -> gymnasium.Space[Any]:
+        if self.options:
+            return gymnasium.spaces.MultiDiscrete([self.options] * self.choices)
         if self.picks:
             return gymnasium.spaces.MultiDiscrete([self.choices] * self.picks)
         if self.choices and self.low:

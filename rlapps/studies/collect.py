@@ -102,6 +102,7 @@ class Collector:
             resampled=any(RESAMPLES in tables for tables in first_episodes.values()),
             reference=reference, best_rule=best_rule, left_out=contest.left_out, margin=self.request.study.margin,
             policies=policies, notes=notes, notice=scenario.domain.notice,
+            objectives=list(scenario.sample_batch.objectives),
         )  # fmt: skip
 
     def _finalise(self, scenario: Scenario) -> None:
@@ -128,6 +129,7 @@ class Collector:
             return None
         outcome = self.runner.folder.outcome(job.name)
         facts = json.loads(outcome.pop("facts.json"))
+        self._words.setdefault((job.scenario, record.label, job.run), []).extend(facts["words"])
         record.stochastic |= facts["stochastic"]
         self._timings.append(_keys(job) | {"stage": "test"} | facts)
         self._add_series(job, "Step", facts["series"])
@@ -190,6 +192,7 @@ def _policy_record(scenario: Scenario, trials: list[Trial]) -> PolicyRecord:
     if choice.kind in ("learner", "planner"):
         learner = choice.learner()
         record.sees, record.remark = PRIVILEGES.get(learner.needs, ""), learner.remark
+        record.trades_off = learner.trades_off
     elif choice.kind == "rule":
         record.sees = scenario.domain.privileged.get(choice.name, "")
     elif choice.kind in ("solver", "bound"):

@@ -112,7 +112,9 @@ def _train(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -
     training.policy.load(training.best)
     facts |= {"series": training.series, "curve": training.curve, "words": training.policy.describe()}
     attached = {ATTACHED + name: array for name, array in scenario.domain.attachments(scenario.settings).items()}
-    return pack_policy(job.policy.name, learner, scenario.spaces, training.best | attached, **notes), facts
+    return pack_policy(
+        job.policy.name, learner, scenario.spaces, training.policy.saved_arrays() | attached, **notes
+    ), facts
 
 
 def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) -> tuple[Outcome, dict[str, Any]]:
@@ -134,6 +136,7 @@ def _test(job: Job, scenario: Scenario, on_progress: Callable[[float], None]) ->
     return {name: _pack(table) for name, table in tables.items()}, facts | {
         "stochastic": policy.stochastic,
         "series": series,
+        "words": played.words,
     }
 
 

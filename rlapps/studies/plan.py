@@ -11,7 +11,9 @@ from typing import Any
 from .. import plugins
 from ..errors import InputError, unknown
 from ..policies.choice import Choice, choose, label_of
+from ..policies.composite import Composite
 from ..scenario import Scenario, anchor_file, load_scenario
+from ..settings import split_name
 from ..simulators.randomness import Episodes
 from .jobs import Job
 from .provenance import digest, domain_source, package_source, policy_inputs, scenario_inputs
@@ -152,6 +154,9 @@ def _budget(choice: Choice, scenario: Scenario, budget: str) -> int:
     learner, spec = choice.learner(), scenario.spec
     if choice.name in spec.budgets:
         return getattr(spec.budgets[choice.name], budget)
+    if isinstance(learner, Composite) and not learner.quick_steps:
+        name, settings = split_name(learner.settings.learner)
+        return _budget(Choice(name, "learner", name, settings), scenario, budget)
     spaces = scenario.spaces
     slowdown = 1 + spaces.choices * len(spaces.columns) / 400  # fitted to SB3 on the shipped scenarios
     quick = min((learner.quick_steps or math.inf) / slowdown, IMAGE_STEPS if spaces.image else math.inf)
@@ -169,6 +174,12 @@ def _choices(request: Request, scenario: Scenario) -> dict[str, Choice]:
     wanted: list[Any] = list(study.policies) or defaults[request.command]
     if study.reference is not None and study.reference not in wanted and study.reference not in map(label_of, wanted):
         wanted = [*wanted, study.reference]
+    if study.weights:
+        wanted = [
+            one
+            for typed in wanted
+            for one in _weighted(typed, choose(typed, scenario, request.folder, request.allow_pickle), study)
+        ]
     choices: dict[str, Choice] = {}
     for typed in dict.fromkeys(wanted):
         choice = choose(typed, scenario, request.folder, request.allow_pickle)
@@ -182,6 +193,12 @@ def _choices(request: Request, scenario: Scenario) -> dict[str, Choice]:
             )
         choices[choice.label] = choice
     return choices
+
+
+def _weighted(typed: Any, choice: Choice, study: Study) -> list[Any]:
+    if choice.kind != "learner" or choice.learner().needs != "episodes" or choice.learner().trades_off:
+        return [typed]
+    return [f"weighted[learner={typed},weights={','.join(f'{w:g}' for w in weights)}]" for weights in study.weights]
 
 
 def _reference(request: Request, scenario: Scenario, choices: dict[str, Choice]) -> tuple[str | None, list[str]]:

@@ -21,6 +21,7 @@ class Study(Settings):
     settings: dict[str, Any] = setting({}, "Settings for every scenario")
     policy_settings: dict[str, dict[str, Any]] = setting({}, "Settings for each learner or rule, by name")
     sweep: dict[str, list[Any]] = setting({}, "Settings with several values; every combination is tested")
+    weights: list[list[float]] = setting([], "Each learner is trained once for each of these weights of the objectives")
     retrain: bool = setting(True, "False trains once, without the sweep, and tests that policy at every value")
     episodes: int | None = setting(None, "Test episodes", gt=0, le=MAX_EPISODES)
     seeds: int | None = setting(None, "Independent trainings of each learner", gt=0, le=1000)
@@ -77,7 +78,7 @@ def read_request(command: Command, targets: Sequence[str], options: Mapping[str,
 
 
 def _command_line(command: Command, targets: Sequence[str], options: Mapping[str, Any]) -> str:
-    if options.keys() & {"sweep", "retrain", "policy_settings"} or any(
+    if options.keys() & {"sweep", "weights", "retrain", "policy_settings"} or any(
         map(callable, [*options.get("policies", ()), options.get("reference")])
     ):
         keywords = ", ".join(f"{key}={_python(value)}" for key, value in options.items())

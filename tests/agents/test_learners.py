@@ -50,6 +50,22 @@ OWN_TARGETS = {
     "fitted-q": "treatment/smart",
     "regression-q": "treatment/smart",
     "slateq": "recommendation/interests",
+    **dict.fromkeys(["independent", "shared", "central-critic", "minimax-q"], "textbook/rock-paper-scissors"),
+    **dict.fromkeys(
+        ["weighted", "pareto-q", "options", "feudal", "projective-simulation"], "textbook/deep-sea-treasure"
+    ),
+    "maxent-irl": "textbook/deep-sea-treasure",
+    "pareto-ucb": "textbook/two-reward-bandit",
+    "qrm": "textbook/office",
+    "imagination": "textbook/lq",
+    "mpc": "textbook/lq",
+}
+BRIEF = dict.fromkeys(["behaviour-cloning", "cql", "rlhf"], "[updates=20]") | {
+    "warm-start": "[updates=20,demonstrations=100]",
+    "gail": "[demonstrations=100]",
+    "maxent-irl": "[iterations=2]",
+    "imagination": "[updates=5,imagined=200]",
+    "mpc": "[updates=5,rounds=1,planner=cem[horizon=1,depth=1,plans=4,rounds=1]]",
 }
 LINEAR = [(name, "masked") for name in ("q-learning", "monte-carlo", "dyna-q", "td")]
 TASKS = [(name, "masked") for name in DISCRETE] + [(name, "continuous") for name in CONTINUOUS]
@@ -178,9 +194,7 @@ def test_every_learner_predicts_the_same_in_a_clean_process_without_pickle():
         target = "textbook/maze" if learner.needs == "model" else target
         target = OWN_TARGETS.get(name, target)
         label = name + "[n_steps=8]" * ("n_steps" in learner.Settings.model_fields)
-        label += "[updates=20]" * (
-            "log" in learner.Settings.model_fields and "updates" in learner.Settings.model_fields
-        )
+        label += BRIEF.get(name, "")
         policy, env = trained(target, label, 150)[0], rlapps.make(target)
         if target not in seen:
             seen[target] = [env.reset(seed=seed)[0] for seed in range(1000 if target == toy("pick") else 30)]

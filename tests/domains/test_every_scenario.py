@@ -29,19 +29,23 @@ SHORT_FAMILIES = {
     "trading/sp500": {"window": 30, "test_start": "2022-12-01"},
     **{f"treatment/{name}": {"horizon": 30} for name in ("hiv", "chemo")},
     "treatment/diabetes": {"minutes": 15},
+    **{f"textbook/{name}": {"horizon": 20} for name in ("office", "office-team")},
     "textbook/maze": {"horizon": 60},
     "textbook/cliff": {"horizon": 60},
-    **{f"textbook/{name}": {"pulls": 30} for name in ("bandit", "drifting-bandit", "contextual-bandit")},
+    **{
+        f"textbook/{name}": {"pulls": 30}
+        for name in ("bandit", "drifting-bandit", "contextual-bandit", "two-reward-bandit")
+    },
 }
 SHORT = {name: SHORT_FAMILIES.get(name, SHORT_FAMILIES.get(name.partition("/")[0], {})) for name in scenario_files()}
 # `check` starts three processes, so it runs on each simulator's fullest scenario and not on its plainer twins.
 PLAINER = {
     "channels": ["7x7", "line", "uneven", "handoffs"],
-    "driving": ["highway", "merge", "roundabout"],
+    "driving": ["highway", "merge", "roundabout", "shielded"],
     "elevator": ["down-peak", "down-peak-2up", "up-peak", "lunch"],
     "recommendation": ["bidding-steady"],
     "trading": ["sp500"],
-    "textbook": ["bandit", "cliff"],
+    "textbook": ["bandit", "cliff", "climbing", "four-rooms", "office", "rock-paper-scissors", "prisoners-dilemma"],
     "routing": ["geant2", "gbn", "failures", "zoo"],
 }
 CHECKED = {

@@ -35,7 +35,7 @@ class BiddingSettings(Settings):
         table = read_table(self.file, COLUMNS, ["price"], limit_mb=MAX_FILE_MB, layouts=[list(COLUMNS)[:3]])
         if len(table) < 5 * self.auctions:
             raise InputError(
-                f"{self.file} has {len(table):,} auctions, which is under 5 episodes. Set auctions={max(len(table) // 5, 2)}."
+                f"{self.file} has {len(table):,} auctions, under 5 episodes. Set auctions={max(len(table) // 5, 2)}."
             )
         if "click_rate" not in table and "click" not in table:
             raise InputError(f"{self.file} needs a column click_rate or click, or an auction has no worth.")

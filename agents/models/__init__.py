@@ -1,0 +1,1 @@
+"""Learners that fit a model of the world, and plan or train in it."""

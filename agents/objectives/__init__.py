@@ -1,0 +1,1 @@
+"""Learners for a reward with several objectives."""

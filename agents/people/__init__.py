@@ -1,0 +1,1 @@
+"""Learners from demonstrations and preferences."""

@@ -1,0 +1,1 @@
+"""Learners that distil another policy into one that a person can read."""

@@ -1,0 +1,1 @@
+"""Learners that use a task's structure: its stages, its places, or rules of safety."""

@@ -1,0 +1,1 @@
+"""Learners for several agents that act at once."""
