@@ -1,5 +1,6 @@
 """A learner that starts as a clone."""
 
+from copy import deepcopy
 from typing import Any
 
 from rlapps import Composite, CompositeSettings, Lesson, LogSettings, Scenario, Training, setting
@@ -8,7 +9,7 @@ from ..networks.learner import ActorLearner
 from ..offline.cloning import clone
 from ..offline.minibatches import FittingSettings
 
-SOFTNESS = 0.5
+SOFTNESS = 0.3
 
 
 class WarmStart(Composite):
@@ -30,7 +31,9 @@ class WarmStart(Composite):
         def begin(policy: Any) -> None:
             log, rng = training.demonstrations(settings.demonstrations, settings.explore), training.rng()
             policy.encoder.fit(log.seen.take(log.states))
-            clone(policy, log, FittingSettings(updates=settings.updates), rng, SOFTNESS * bool(training.spaces.choices))
+            pupil = deepcopy(policy)  # the learner's optimiser holds the policy's own weights
+            clone(pupil, log, FittingSettings(updates=settings.updates), rng, SOFTNESS * bool(training.spaces.choices))
+            policy.load(pupil.arrays())
             training.begin(policy)
 
         self.teach(Lesson(training, training.batch, begin))

@@ -127,6 +127,11 @@ def test_a_warm_start_begins_as_good_as_its_rule():
     assert learned_return("textbook/lq", label, 500) > 1.1 * rule > learned_return("textbook/lq", "ppo", 500)
 
 
+def test_a_warm_start_goes_on_to_learn():
+    label = "warm-start[prior=random,demonstrations=200,updates=20]"
+    assert learned_return(toy("match"), label, 20_000, form="masked") > 4.5
+
+
 def test_gail_and_rlhf_learn_with_no_sight_of_the_reward():
     save(
         "expert",
