@@ -20,10 +20,16 @@ if TYPE_CHECKING:
     from .errors import unknown as unknown
     from .explaining import explain as explain
     from .files import read_text as read_text
-    from .judging import pairs as pairs
+    from .inputs.cells import plain as plain
+    from .inputs.graphs import node_positions as node_positions
+    from .inputs.graphs import read_graph as read_graph
+    from .inputs.tables import Table as Table
+    from .inputs.tables import is_table as is_table
+    from .inputs.tables import read_table as read_table
     from .logs.estimation import estimate as estimate
     from .logs.log import Log as Log
     from .logs.reading import read_log as read_log
+    from .merging import load_results as load_results
     from .policies.composite import Composite as Composite
     from .policies.composite import CompositeSettings as CompositeSettings
     from .policies.composite import Lesson as Lesson
@@ -42,9 +48,10 @@ if TYPE_CHECKING:
     from .policies.solvers import Problem as Problem
     from .policies.team import TeamPolicy as TeamPolicy
     from .policies.training import Training as Training
+    from .replays.judging import pairs as pairs
+    from .replays.watching import watch as watch
     from .reports.fronts import undominated as undominated
     from .results import Results as Results
-    from .results import load_results as load_results
     from .reward_machine import RewardMachine as RewardMachine
     from .scenario import Scenario as Scenario
     from .settings import Settings as Settings
@@ -68,14 +75,7 @@ if TYPE_CHECKING:
     from .simulators.spaces import Spaces as Spaces
     from .simulators.wrapper import Wrapper as Wrapper
     from .studies.tuning import tune as tune
-    from .table_files import plain as plain
     from .team_envs import make_team as make_team
-    from .user_graphs import node_positions as node_positions
-    from .user_graphs import read_graph as read_graph
-    from .user_tables import Table as Table
-    from .user_tables import is_table as is_table
-    from .user_tables import read_table as read_table
-    from .watching import watch as watch
 
 _MODULES = {
     "api": ["compare", "evaluate", "train"],
@@ -85,7 +85,7 @@ _MODULES = {
     "errors": ["InputError", "JobError", "unknown"],
     "explaining": ["explain"],
     "files": ["read_text"],
-    "judging": ["pairs"],
+    "replays.judging": ["pairs"],
     "logs.estimation": ["estimate"],
     "logs.log": ["Log"],
     "logs.reading": ["read_log"],
@@ -98,7 +98,8 @@ _MODULES = {
     "policies.team": ["TeamPolicy"],
     "policies.training": ["Training"],
     "reports.fronts": ["undominated"],
-    "results": ["Results", "load_results"],
+    "merging": ["load_results"],
+    "results": ["Results"],
     "reward_machine": ["RewardMachine"],
     "scenario": ["Scenario"],
     "settings": ["Settings", "setting"],
@@ -112,11 +113,11 @@ _MODULES = {
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "simulators.wrapper": ["Wrapper"],
     "studies.tuning": ["tune"],
-    "table_files": ["plain"],
+    "inputs.cells": ["plain"],
     "team_envs": ["make_team"],
-    "user_graphs": ["node_positions", "read_graph"],
-    "user_tables": ["Table", "is_table", "read_table"],
-    "watching": ["watch"],
+    "inputs.graphs": ["node_positions", "read_graph"],
+    "inputs.tables": ["Table", "is_table", "read_table"],
+    "replays.watching": ["watch"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)

@@ -3,12 +3,14 @@
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError
 from .files import file_name
 from .policies.saved import DESCRIPTION, WEIGHTS
+from .simulators.compiler import when_compiling
 from .studies import executors
 from .studies.folder import RunFolder
 from .studies.plan import Contest, plan
@@ -65,11 +67,18 @@ def prepare(
     return request, contests, folder
 
 
+@cache
+def _say_compiling() -> None:
+    print("Compiling. It takes some seconds, and later runs start without it.", file=sys.stderr)
+
+
 def _run(command: Command, scenarios: Scenarios, policies: Any, options: dict[str, Any]) -> "Results":
     show_progress = options.pop("progress", True)
-    request, contests, folder = prepare(command, scenarios, policies, options)
+    on_compile = _say_compiling if show_progress else lambda: None
+    with when_compiling(on_compile if sys.stderr.isatty() else lambda: None):  # in a log, bad input stays one line
+        request, contests, folder = prepare(command, scenarios, policies, options)
     study = request.study
-    with executors.open_executor(study) as submit, folder:
+    with executors.open_executor(study, on_compile) as submit, folder:
         runner = Runner(folder, submit, show_progress)
         runner.start([trial for contest in contests for trials in contest.trials.values() for trial in trials])
         from .studies.collect import Collector  # pandas and matplotlib load while the workers start

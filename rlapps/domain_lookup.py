@@ -11,11 +11,11 @@ from pydantic import ConfigDict, model_validator
 from . import plugins
 from .domain import Domain
 from .errors import InputError
+from .inputs.code import load_module
 from .settings import Settings, literal
 from .simulators.gym_env import GymSimulator
 from .simulators.kernel import Kernel
 from .simulators.simpy_model import SimPyModel
-from .user_code import load_module
 
 
 class GymKeywords(Settings):

@@ -53,7 +53,7 @@ class Dealer:
         self.batch.reset(rows, Episodes(self.split, numbers, episode_keys(self._roots[rows], numbers)))
 
     def render(self, row: int) -> Array:
-        from .frames import frame  # matplotlib is slow to import
+        from .replays.frames import frame  # matplotlib is slow to import
 
         return frame(self._domain, self.batch, row)
 

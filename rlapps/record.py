@@ -26,6 +26,15 @@ class PolicyRecord(BaseModel):
     words: list[str] = []  # what the seed to deploy has learned, where it can say
 
 
+class WorstEpisode(BaseModel):
+    """That of the leading policy; for a learner, of the seed to deploy."""
+
+    policy: str
+    episode: int
+    command: str = ""  # that films it beside the reference
+    picture: str | None = None
+
+
 class ScenarioRecord(BaseModel):
     label: str
     spec: dict[str, Any]
@@ -42,6 +51,7 @@ class ScenarioRecord(BaseModel):
     notes: list[str] = []
     objectives: list[str] = []
     notice: str = ""
+    worst: WorstEpisode | None = None
 
     def policy(self, label: str) -> PolicyRecord:
         return next(policy for policy in self.policies if policy.label == label)

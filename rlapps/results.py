@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from .csv_files import read_csv, to_csv
 from .errors import InputError, unknown
-from .files import read_text, write_atomically
+from .files import read_text
 from .record import FORMAT, RunRecord
 from .reports import wording
+from .reports.document import Document
 from .reports.summary import summarise
-from .tables import read_csv, to_csv
 
 KEYS = ["scenario", "policy", "seed"]
 EPISODES = [*KEYS, "episode", "return", "steps", "illegal_actions"]
@@ -53,35 +54,31 @@ class Results:
         return read_csv(paths[name], KEYS)
 
     def report(self, path: str | Path) -> Path:
-        """Writes the HTML report."""
-        write_atomically(path := Path(path).expanduser(), self._page())
+        """Writes the report as HTML, Markdown or LaTeX, by the file's ending."""
+        self._document().write(path := Path(path).expanduser())
         return path
 
     def files(self) -> dict[str, bytes]:
         """The run folder's main files, by name."""
         tables = {name: getattr(self, name) for name in TABLES} | {"summary": self.summary()}
         files = {f"{name}.csv": to_csv(table) for name, table in tables.items() if len(table) or name != "resamples"}
-        return files | {"report.html": self._page(), "study.json": self.record.model_dump_json(indent=2).encode()}
+        texts = {"report.html": self._document().html(), "study.json": self.record.model_dump_json(indent=2)}
+        return files | {name: text.encode() for name, text in texts.items()}
 
-    def _page(self) -> bytes:
-        from .reports.page import render  # matplotlib is slow to import
+    def _document(self, brief: bool = False) -> Document:
+        from .reports.page import document  # matplotlib is slow to import
 
-        return render(self).encode()
+        return document(self, brief)
+
+    def _repr_html_(self) -> str:
+        return self._document(brief=True).in_notebook()
 
     def __repr__(self) -> str:
         summary = self.summary()
         return "\n".join(f"{one.label}: {wording.verdicts(one, summary)[0]}" for one in self.record.scenarios)
 
 
-def load_results(*folders: str | Path) -> Results:
-    """Reads run folders. Runs on the very same test episodes are compared as one; others stand side by side."""
-    first, *others = (_load(Path(folder).expanduser()) for folder in dict.fromkeys(folders))
-    for other in others:
-        _merge(first, other)
-    return first
-
-
-def _load(folder: Path) -> Results:
+def read_run(folder: Path) -> Results:
     path = folder / "study.json"
     if not path.is_file():
         hint = " The run has not finished: give its command again to continue." * (folder / "jobs").is_dir()
@@ -114,35 +111,3 @@ def _check_rows(record: RunRecord, episodes: pd.DataFrame, path: Path) -> None:
             for name in [*EPISODES[3:], *(metric.name for metric in scenario.metrics)] if expected else ():
                 if name not in episodes or not np.issubdtype(episodes[name].to_numpy().dtype, np.number):
                     raise InputError(f"{path} must have numbers in the column {name!r}.")
-
-
-def _merge(into: Results, other: Results) -> None:
-    tables, parts = [getattr(other, name) for name in TABLES], [[getattr(into, name)] for name in TABLES]
-    for scenario in other.record.scenarios:
-        label = scenario.label
-        home = next((one for one in into.record.scenarios if one.worlds == scenario.worlds), None)
-        if home is None and any(one.label == label for one in into.record.scenarios):
-            scenario.label = f"{label} ({other.folder})"
-        for policy in list(scenario.policies):
-            name = policy.label
-            rows = [table[(table.scenario == label) & (table.policy == name)] for table in tables]
-            if home and any(one.label == name for one in home.policies):
-                known = into.episodes[(into.episodes.scenario == home.label) & (into.episodes.policy == name)]
-                if np.array_equal(known["return"], rows[0]["return"]):
-                    continue
-                policy.label = f"{name} ({other.folder})"
-            for part, table in zip(parts, rows, strict=True):
-                part += [table.assign(scenario=(home or scenario).label, policy=policy.label)] if len(table) else []
-            if policy.picture in other.pictures:
-                into.pictures[f"{other.folder}/{policy.picture}"] = other.pictures[policy.picture]
-                policy.picture = f"{other.folder}/{policy.picture}"
-            if home:
-                home.policies.append(policy)
-                if name in home.left_out:
-                    home.left_out.remove(name)
-                    home.reference = name if name == home.best_rule else home.reference
-        if home is None:
-            into.record.scenarios.append(scenario)
-    for name, part in zip(TABLES, parts, strict=True):
-        setattr(into, name, pd.concat([table for table in part if len(table)] or part, ignore_index=True))
-    into.record.commands += other.record.commands

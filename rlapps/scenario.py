@@ -14,6 +14,7 @@ from .domain import EXACT_RETURN, RETURN, Domain, Metric
 from .domain_lookup import find_domain
 from .errors import InputError, unknown
 from .files import read_toml
+from .inputs.code import describe_error
 from .policies.rules import random
 from .settings import Settings, setting, split_name, validate
 from .simulators.batch import Batch
@@ -21,7 +22,6 @@ from .simulators.finite import FiniteModel
 from .simulators.randomness import Episodes
 from .simulators.spaces import Spaces
 from .simulators.wrapper import Idle
-from .user_code import describe_error
 
 MAX_EPISODES = 10_000_000
 GYM_BUDGET = {"quick": 400_000, "full": 4_000_000}

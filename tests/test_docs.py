@@ -13,6 +13,7 @@ from harness import ROOT, cli, example, python
 from rlapps.api import prepare
 
 GUIDE = ROOT / "docs/adding-a-domain.md"
+STUDIES = sorted(path for path in ROOT.glob("reports/*.toml") if path.stem != "scoreboard")
 
 
 def blocks(page, language):
@@ -46,7 +47,7 @@ def test_the_table_of_learners_is_up_to_date():
 
 @pytest.mark.parametrize(
     "study",
-    [*ROOT.glob("reports/*.toml"), *(ROOT / f"examples/{name}.toml" for name in ("breakdowns", "demo", "load"))],
+    [*STUDIES, *(ROOT / f"examples/{name}.toml" for name in ("breakdowns", "demo", "load"))],
     ids=lambda path: path.name,
 )
 def test_every_shipped_study_is_valid(study):

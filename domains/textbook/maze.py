@@ -90,15 +90,16 @@ def _distances(kinds: Array, targets: Array) -> Array:
 
 class Maze(FiniteKernel):
     action_names = ("up", "right", "down", "left")
+    recorded_episodes = 1
 
     def __init__(self, settings: MazeSettings, size: int, episodes: Episodes) -> None:
         self.grid, model = settings.grid, settings.model
         super().__init__(Spaces.finite(dict(zip(("row", "column"), self.grid.shape, strict=True)), 4), size, model)
         self.targets = settings.targets
-        self.path: list[int] = []  # of the first test episode, which the report draws
+        self.path: list[int] = []  # of the first row, which the report draws
 
     def advance(self, actions: Array) -> None:
-        drawn = self.split == "test" and self.live[0] and self.status[0].episode == 0 and len(self.path) < DRAWN_STEPS
+        drawn = self.split == "test" and self.live[0] and len(self.path) < DRAWN_STEPS
         if drawn and self.status[0].steps == 1:
             self.path = [self.states[0]]
         super().advance(actions)
@@ -109,8 +110,6 @@ class Maze(FiniteKernel):
             )
 
     def tables(self, row: int) -> dict[str, dict[str, Array]]:
-        if self.status[row].episode != 0:
-            return {}
         (marked,) = self.grid.ravel().nonzero()
         path, cells = (
             dict(zip(("row", "column"), np.divmod(at, self.grid.shape[1]), strict=True))

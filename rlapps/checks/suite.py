@@ -13,6 +13,7 @@ from gymnasium.utils.env_checker import check_env
 from ..envs import make
 from ..errors import InputError, JobError
 from ..evaluation import play
+from ..inputs.code import describe_error
 from ..policies.choice import choose
 from ..reports.statistics import two_source_t
 from ..scenario import Scenario, ScenarioSpec, load_scenario
@@ -21,7 +22,6 @@ from ..simulators.gym_env import GymBatch
 from ..simulators.randomness import Episodes
 from ..simulators.simpy_model import ModelBatch
 from ..studies.worker import Worker
-from ..user_code import describe_error
 from .draws import audit
 from .steps import StepWatcher
 from .trace import Trace, trace

@@ -91,19 +91,20 @@ def compare(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], Argument(help="Run folders.", show_default=False)],
+    runs: Annotated[
+        list[Path], Argument(help="Run folders, or CSV files of another tool's results.", show_default=False)
+    ],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The HTML file (the run's own, or report.html).")
+        Path | None, Option("--output", "-o", help="An .html, .md or .tex file (the run's own, or report.html).")
     ] = None,
 ) -> None:
     """Write a report from stored rows alone."""
-    from ..errors import InputError
-    from ..results import load_results
+    from ..merging import load_results
+    from ..reports.document import form_of
     from .output import show_results
 
-    output = output or (runs[0] if len(runs) == 1 else Path()) / "report.html"
-    if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
-        raise InputError(f"-o takes an .html file, not {output}.")
+    output = output or (runs[0] if len(runs) == 1 and runs[0].is_dir() else Path()) / "report.html"
+    form_of(output)
     results = load_results(*runs)
     show_results(results, results.report(output))
 
@@ -121,7 +122,7 @@ def watch(
 ) -> None:  # fmt: skip
     """Film a test episode, with policies side by side in the same world."""
     options = dict(locals())
-    from .. import watching
+    from ..replays import watching
     from ..settings import assignments
 
     options["settings"] = assignments(settings or ())
@@ -157,7 +158,7 @@ def pairs(
 ) -> None:  # fmt: skip
     """Write a page of side-by-side replays, on which a person gives preferences for rlhf."""
     options = dict(locals())
-    from .. import judging
+    from ..replays import judging
     from ..settings import assignments
 
     options["settings"] = assignments(settings or ())

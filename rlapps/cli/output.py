@@ -64,11 +64,10 @@ def show_results(results: "Results", report: Path) -> None:
 def show_estimates(results: "Estimates") -> None:
     out = console()
     for label, found in results.by_policy().items():
-        rows = table(
-            "estimator", "value (95% interval)", "difference from the logged policy", "verdict", numbers=(1, 2)
-        )
-        for row in found:
-            rows.add_row(row.estimator, *results.cells(row), row.verdict * row.recommended)
+        cells = results.table(found)
+        rows = table(*map(str.lower, cells.headings), numbers=tuple(cells.numbers))
+        for row in cells.rows:
+            rows.add_row(*row)
         out.print(f"\n{label}", style="bold")
         out.print(rows)
         out.print(f"Support: {results.support(found[0])}.", soft_wrap=True)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, unknown
+from ..inputs.cells import plain
+from ..inputs.tables import Table, read_table
 from ..settings import Settings, setting
 from ..simulators.spaces import Array
-from ..table_files import plain
-from ..user_tables import Table, read_table
 
 MAX_LOG_MB = 4096
 MOST_ACTIONS = 1000

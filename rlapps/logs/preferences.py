@@ -7,12 +7,12 @@ import numpy as np
 
 from ..errors import InputError, JobError
 from ..evaluation import play
+from ..inputs.tables import read_table
 from ..policies.policy import Policy
 from ..scenario import Scenario
 from ..simulators.batch import Batch
 from ..simulators.randomness import Episodes
 from ..simulators.spaces import Array, Observation
-from ..user_tables import read_table
 from .log import Log
 from .recording import Recorder
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..inputs.cells import plain
+from ..inputs.tables import Table
 from ..simulators.spaces import Array, Observation, Spaces
-from ..table_files import plain
-from ..user_tables import Table
 from .columns import LogColumns, encode_actions, encode_fields, find, open_table, read_chances, stage_columns
 from .log import UNKNOWN, Log, pooled
 from .recording import state_names

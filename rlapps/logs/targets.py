@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, unknown
+from ..inputs.cells import plain
+from ..inputs.tables import read_table
 from ..policies.choice import Choice, choose, label_of
 from ..policies.learner import LogLearner
 from ..policies.policy import Policy, TrainedPolicy
@@ -16,8 +18,6 @@ from ..policies.training import Training
 from ..scenario import Scenario
 from ..settings import split_name
 from ..simulators.spaces import Array, Observation
-from ..table_files import plain
-from ..user_tables import read_table
 from .columns import ROLES, encode_actions
 from .log import UNKNOWN, Log, distinct
 from .models import Target

@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 from .. import plugins
 from ..errors import InputError, unknown
+from ..inputs.code import describe_error, load_module
 from ..scenario import Scenario
 from ..settings import Settings, setting, settings_from_parameters, split_name, validate
 from ..simulators.randomness import Episodes
 from ..simulators.spaces import Spaces
-from ..user_code import describe_error, load_module
 from .composite import Composite, load_learner
 from .learner import Learner
 from .mixed import Mixed

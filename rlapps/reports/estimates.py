@@ -7,13 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from ..csv_files import to_csv
 from ..domain import RETURN
-from ..files import write_atomically
-from ..tables import to_csv
 from . import wording
+from .document import Block, Cautions, Code, Document, Figure, Heading, Table, Text
 
 LOGGED = "as logged"
 NOTICE = "These estimates are research results, not medical or financial advice."
+METHOD = (
+    "Brackets hold 95% intervals over episodes. The direct and fitted-q intervals cover chance, but not a model that "
+    "is wrong. Verdicts are adjusted by Holm's method over the policies."
+)
 COLUMNS = [
     "policy", "estimator", "recommended", "mean", "low", "high", "reference", "difference", "difference_low",
     "difference_high", "verdict", "p_value", "can_tell", "effective_sample_size", "unsupported_mass",
@@ -85,16 +89,42 @@ class Estimates:
         return f"{row.policy} is worth {value}. That is {relation} {theirs}: a difference of {lead}."
 
     def report(self, path: str | Path) -> Path:
-        write_atomically(path := Path(path).expanduser(), self.files()["report.html"])
+        """Writes the report as HTML, Markdown or LaTeX, by the file's ending."""
+        self._document().write(path := Path(path).expanduser())
         return path
 
     def files(self) -> dict[str, bytes]:
-        from .figures import estimate_plot  # matplotlib is slow to import
-        from .page import template
+        return {"summary.csv": to_csv(self.summary()), "report.html": self._document().html().encode()}
 
-        plots = {label: estimate_plot(rows, self.logged) for label, rows in self.by_policy().items()}
-        page = template("estimates").render(results=self, plots=plots)
-        return {"summary.csv": to_csv(self.summary()), "report.html": page.encode()}
+    def table(self, rows: list[Any]) -> Table:
+        cells = [[row.estimator, *self.cells(row), row.verdict * row.recommended] for row in rows]
+        return Table(["Estimator", "Value", "Difference from the logged policy", "Verdict"], cells, [1, 2])
+
+    def _document(self) -> Document:
+        from .figures import estimate_plot  # matplotlib is slow to import
+
+        record = self.record
+        size = f"The log has {record['rows']:,} decisions in {record['episodes']:,} episodes."
+        blocks: list[Block] = [Heading(f"Estimates from {record['log']}", 1)]
+        blocks += [*(Text(sentence, "verdict") for sentence in self.verdicts()), Cautions(self.cautions)]
+        blocks += [Text(f"{size} Their mean return is {self.cells(self.logged)[0]}.")]
+        for label, rows in self.by_policy().items():
+            blocks += [Heading(label, 1), self.table(rows), Text(f"Support: {self.support(rows[0])}.", "aside")]
+            blocks += [Figure(estimate_plot(rows, self.logged), "Each estimator's value, with its 95% interval.")]
+            if label in self.learned:
+                folder, words = self.learned[label]
+                blocks += [
+                    Heading("What it learned"),
+                    *[Code(words)] * bool(words),
+                    Text(f"Saved in {folder}", "aside"),
+                ]
+        versions = ", ".join(f"{name} {version}" for name, version in record["versions"].items())
+        method = f"{METHOD} Options: {record['options'] or 'the defaults'}."
+        blocks += [Heading("Method", 1), Text(method, "aside"), Text(f"{versions}.", "aside")]
+        return Document(str(record["log"]), blocks)
+
+    def _repr_html_(self) -> str:
+        return self._document().in_notebook()
 
     def __repr__(self) -> str:
         return "\n".join(self.verdicts())

@@ -1,31 +1,19 @@
-"""The report's figures, as PNG. They use no pyplot state, so a user's own plots are left alone."""
+"""The figures of a report."""
 
-import io
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from ..domain import Metric
 from ..record import ScenarioRecord
+from ..simulators.spaces import Array
+from .charts import PALETTE, Chart, chart
 from .wording import heading
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 VERDICTS = {"better": "#0072B2", "worse": "#D55E00"}
-STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
-
-
-def _render(draw: Callable[[Any], None], height: float) -> bytes:
-    with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(8, height), dpi=160, layout="constrained")
-        draw(figure.subplots())
-        figure.savefig(buffer := io.BytesIO(), format="png", pil_kwargs={"compress_level": 3})
-    return buffer.getvalue()
 
 
 def _wrapped(label: str) -> str:
@@ -34,13 +22,13 @@ def _wrapped(label: str) -> str:
 
 def domain_picture(picture: Any, tables: Mapping[str, pd.DataFrame], title: str) -> bytes:
     def draw(axes: Any) -> None:
-        axes.set_title(textwrap.fill(title, 100), loc="left")
+        axes.set_title(textwrap.fill(title, 80), loc="left")
         picture(axes, tables)
 
-    return _render(draw, 3.4)
+    return chart(draw, 3.4)("png")
 
 
-def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping[str, pd.Series]) -> bytes:
+def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping[str, pd.Series]) -> Chart:
     """Each policy's difference from the reference, with every seed as a point."""
     metric = scenario.metrics[0]
     scale = 100 if metric.share else 1
@@ -62,14 +50,14 @@ def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping
         axes.set_yticks(range(len(rows)), [_wrapped(row.policy) for row in rows])
         axes.set_ylim(len(rows) - 0.4, -0.6)
         what = f"{metric.name} (percentage points)" if metric.share else heading(metric)
-        axes.set_xlabel(textwrap.fill(f"Difference from {scenario.reference} in {what}; {metric.better} is better", 90))
+        axes.set_xlabel(textwrap.fill(f"Difference from {scenario.reference} in {what}; {metric.better} is better", 70))
         if axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
 
-    return _render(draw, min(0.9 + 0.42 * len(rows), 60))
+    return chart(draw, min(0.9 + 0.42 * len(rows), 60))
 
 
-def estimate_plot(rows: list[Any], logged: Any) -> bytes:
+def estimate_plot(rows: list[Any], logged: Any) -> Chart:
     """Each estimator's value from a log, against what the logged policy earned."""
 
     def draw(axes: Any) -> None:
@@ -83,10 +71,10 @@ def estimate_plot(rows: list[Any], logged: Any) -> bytes:
         axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Mean return of an episode")
         axes.figure.legend(frameon=False, loc="outside upper right")
 
-    return _render(draw, 1.1 + 0.3 * len(rows))
+    return chart(draw, 1.1 + 0.3 * len(rows))
 
 
-def front_plot(front: Any) -> bytes:
+def front_plot(front: Any) -> Chart:
     """Each policy's mean of the two objectives. Those far from the front are left out of the view."""
 
     def draw(axes: Any) -> None:
@@ -106,15 +94,15 @@ def front_plot(front: Any) -> bytes:
         )
         axes.figure.legend(frameon=False, loc="outside right upper")
 
-    return _render(draw, 3.8)
+    return chart(draw, 3.8)
 
 
-def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> bytes:
+def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> Chart:
     """Each policy's mean and interval against a swept setting, which is the rows' column `value`."""
     scale = 100 if metric.share else 1
 
     def draw(axes: Any) -> None:
-        for index, (label, own) in enumerate(rows.sort_values("value", kind="stable").groupby("policy", sort=False)):
+        for index, (label, own) in enumerate(rows.groupby("policy", sort=False)):
             colour, marker = PALETTE[index % len(PALETTE)], "os^vD"[index % 5]
             axes.plot(
                 own.value, scale * own["mean"], color=colour, marker=marker, markersize=3, label=_wrapped(str(label))
@@ -123,10 +111,10 @@ def sweep_plot(setting: str, metric: Metric, rows: pd.DataFrame) -> bytes:
         axes.set(xlabel=setting, ylabel=heading(metric))
         axes.figure.legend(frameon=False, loc="outside right upper")
 
-    return _render(draw, 3.4)
+    return chart(draw, 3.4)
 
 
-def learning_curves(scenario: ScenarioRecord, curves: pd.DataFrame) -> bytes:
+def learning_curves(scenario: ScenarioRecord, curves: pd.DataFrame) -> Chart:
     metric = scenario.metrics[0]
 
     def draw(axes: Any) -> None:
@@ -142,10 +130,10 @@ def learning_curves(scenario: ScenarioRecord, curves: pd.DataFrame) -> bytes:
         axes.set(xlabel="Training steps", ylabel=f"Validation {heading(metric)}")
         axes.figure.legend(frameon=False, loc="outside right upper")
 
-    return _render(draw, 3.2)
+    return chart(draw, 3.2)
 
 
-def series_plot(series: pd.DataFrame) -> bytes:
+def series_plot(series: pd.DataFrame) -> Chart:
     """One named series: each policy's mean over seeds, as far as all its seeds got."""
 
     def draw(axes: Any) -> None:
@@ -161,4 +149,22 @@ def series_plot(series: pd.DataFrame) -> bytes:
             axes.set_ylim(later.min() - spread / 10, later.max() + spread / 10)
         axes.figure.legend(frameon=False, loc="outside right upper")
 
-    return _render(draw, 3.2)
+    return chart(draw, 3.2)
+
+
+def profile_plot(profiles: Mapping[str, tuple[Array, Array]]) -> Chart:
+    """For each policy's gains in rising order, with their cumulative shares: the share of runs above each gain."""
+
+    def draw(axes: Any) -> None:
+        axes.axvline(0, color="black", linewidth=0.8)
+        for index, (label, (gains, shares)) in enumerate(profiles.items()):
+            style = {"color": PALETTE[index % len(PALETTE)], "linestyle": ("-", "--", ":", "-.")[index % 4]}
+            axes.step(
+                100 * np.r_[gains[0], gains], 100 - 100 * np.r_[0, shares], where="post", label=_wrapped(label), **style
+            )
+        if np.ptp(axes.get_xlim()) > 200:  # or one poor policy would squeeze all the others
+            axes.set_xscale("symlog", linthresh=10)
+        axes.set(xlabel="Gain over the reference (%)", ylabel="Runs with a higher gain (%)")
+        axes.figure.legend(frameon=False, loc="outside right upper")
+
+    return chart(draw, 3.2)

@@ -26,7 +26,7 @@ def summarise(record: RunRecord, episodes: pd.DataFrame, resamples: pd.DataFrame
         tables = {
             p.label: groups[scenario.label, p.label] for p in scenario.policies if (scenario.label, p.label) in groups
         }
-        scores = {label: _scores(table, scenario) for label, table in tables.items()}
+        scores = {label: scores_of(table, scenario) for label, table in tables.items()}
         for label in scores:
             for metric in scenario.metrics:
                 reference = scores[scenario.reference][metric.name] if scenario.reference in scores else None
@@ -50,7 +50,7 @@ def _mean_over_seeds(resamples: pd.DataFrame) -> dict[str, Array]:
     return {name: means[name].to_numpy(float) for name in means}
 
 
-def _scores(table: pd.DataFrame, scenario: ScenarioRecord) -> dict[str, Array]:
+def scores_of(table: pd.DataFrame, scenario: ScenarioRecord) -> dict[str, Array]:
     """Each metric as (seeds, episodes)."""
     order = np.lexsort([table.episode, table.seed.fillna(-1).to_numpy(np.int64)])
     return {m.name: table[m.name].to_numpy(np.float64)[order].reshape(-1, scenario.episodes) for m in scenario.metrics}

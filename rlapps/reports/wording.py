@@ -10,6 +10,7 @@ from ..record import PolicyRecord, ScenarioRecord
 from .summary import obstacle
 
 SEEDS_FOR_PUBLICATION = 10
+MOST_GROWTH = 20  # beyond this many times the runs, none are advised
 
 
 def number(value: float, metric: Metric, like: float | None = None, signed: bool = False) -> str:
@@ -30,6 +31,12 @@ def with_interval(value: float, low: float, high: float, metric: Metric, like: f
     return text.replace("%", "").replace(middle[:-1], f"{middle[:-1]} points", 1) if metric.share and signed else text
 
 
+def against(ours: float, theirs: float, metric: Metric) -> str:
+    like = max(abs(ours), abs(theirs))
+    unit = f" {metric.unit}" * bool(metric.unit)
+    return f"{number(ours, metric, like)}{unit} against {number(theirs, metric, like)}"
+
+
 def heading(metric: Metric) -> str:
     unit = f"% {metric.unit}".strip() if metric.share else metric.unit
     return f"{metric.name} ({unit})" if unit else metric.name
@@ -47,12 +54,18 @@ def _scale(row: Any, like: float) -> float:
     return min(like, 100 * size) if size > 0 else like
 
 
+def difference_text(row: Any, metric: Metric, like: float) -> str:
+    return with_interval(
+        row.difference, row.difference_low, row.difference_high, metric, _scale(row, like), signed=True
+    )
+
+
 def cells(row: Any, metric: Metric, scenario: ScenarioRecord) -> list[str]:
     """The mean, the difference and the verdict."""
     like = max(abs(row.mean), 0 if math.isnan(row.difference) else abs(row.difference))
     return [
         with_interval(row.mean, row.low, row.high, metric, like),
-        with_interval(row.difference, row.difference_low, row.difference_high, metric, _scale(row, like), signed=True),
+        difference_text(row, metric, like),
         "reference" if row.policy == scenario.reference else row.verdict,
     ]
 
@@ -121,7 +134,6 @@ def _sentence(scenario: ScenarioRecord, row: Any, reference: Any) -> str:
         "undecided": f"It is undecided whether {row.policy} is better than {rival}",
     }[row.verdict]
     like = max(abs(row.mean), abs(reference.mean))
-    ours, theirs = (number(one.mean, metric, like) for one in (row, reference))
     gap, low, high = (
         number(value, metric, _scale(row, like), signed=True).rstrip("%")
         for value in (row.difference, row.difference_low, row.difference_high)
@@ -129,7 +141,7 @@ def _sentence(scenario: ScenarioRecord, row: Any, reference: Any) -> str:
     details = [] if math.isnan(row.difference_low) else [f"95% interval {low} to {high}"]
     if reference.mean > 0 and row.mean >= 0 and row.difference:
         details.insert(0, f"{abs(row.difference) / reference.mean:.1%} {'higher' if row.difference > 0 else 'lower'}")
-    text = f"{claim}: mean {metric.name} {f'{ours} {metric.unit}'.strip()} against {theirs}, a difference of {gap}"
+    text = f"{claim}: mean {metric.name} {against(row.mean, reference.mean, metric)}, a difference of {gap}"
     text += " points" * metric.share + (f" ({'; '.join(details)})." if details else ".")
     if row.verdict != "undecided":
         return text
@@ -139,8 +151,24 @@ def _sentence(scenario: ScenarioRecord, row: Any, reference: Any) -> str:
         return f"{text} Note that {reason}."
     if scenario.resampled:
         return f"{text} One history cannot tell them apart; a longer test period may."
-    more = ["seeds"] * bool(policy.seeds or reference.seeds) + ["instances" if scenario.listed else "episodes"]
-    return f"{text} More {' or '.join(more)} may settle it."
+    return f"{text} {_what_next(scenario, row, max(row.seeds, reference.seeds))}"
+
+
+def _what_next(scenario: ScenarioRecord, row: Any, seeds: int) -> str:
+    """Both variances shrink with their counts. A power of 80% needs an interval 0.7 times as wide as the difference."""
+    half_width = (row.difference_high - row.difference_low) / 2
+    factor = max((half_width / (0.7 * abs(row.difference))) ** 2, 2) if row.difference else math.inf
+    if factor > MOST_GROWTH and math.isfinite(reach := max(-row.difference_low, row.difference_high)):
+        step = 10.0 ** math.floor(math.log10(reach) - 1)
+        margin = f"{math.ceil(reach / step) * step:.2g}"
+        return f"It would take far more runs. If so little does not matter, --margin {margin} calls them equivalent."
+    if scenario.listed or not math.isfinite(factor):
+        return f"More {'seeds or ' * bool(seeds)}{'instances' if scenario.listed else 'episodes'} may settle it."
+    options = (
+        f"--seeds {math.ceil(factor * seeds)} " * bool(seeds)
+        + f"--episodes {float(f'{factor * row.episodes:.2g}'):.0f}"
+    )
+    return f"If the difference is real, {options} should settle it."
 
 
 def cautions(scenario: ScenarioRecord, episodes: pd.DataFrame) -> list[str]:

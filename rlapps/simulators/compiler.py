@@ -1,10 +1,12 @@
 """Numba, set up once for every compiled function."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Dividing by zero gives inf, which the batch then reports. Inlining helpers saves a fifth of a kernel's time.
@@ -27,6 +29,22 @@ def jit(function: Function, **options: Any) -> Function:
 def lean_jit(function: Function) -> Function:
     """`jit` for a helper that makes and returns no array. It counts no references, which can halve an inner loop."""
     return jit(function, _nrt=False)
+
+
+class _Listener(event.Listener):
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.callback = callback
+
+    def on_start(self, _: event.Event) -> None:
+        self.callback()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def when_compiling(callback: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Within it, `callback` hears of each function that is not in the cache."""
+    return event.install_listener("numba:compile", _Listener(callback))
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:

@@ -2,24 +2,26 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..csv_files import to_csv
 from ..files import file_name
+from ..inputs.code import describe_error
 from ..policies.saved import DESCRIPTION, WEIGHTS
-from ..record import PolicyRecord, RunRecord, ScenarioRecord
+from ..record import PolicyRecord, RunRecord, ScenarioRecord, WorstEpisode
 from ..reports.figures import domain_picture
 from ..results import CURVES, EPISODES, KEYS, SERIES, TIMINGS, Results
 from ..scenario import Scenario
-from ..tables import to_csv
-from ..user_code import describe_error
-from .jobs import Job, unpack
+from .jobs import Job, Outcome, unpack
 from .plan import Contest, Trial
 from .provenance import hardware, versions
 from .runner import Runner
 from .study import Request
+from .typed_commands import watch_command
 
 PRIVILEGES = {
     "model": "the model",
@@ -92,9 +94,19 @@ class Collector:
             means.keys() - {reference} - {p.label for p in policies if p.kind == "bound"},
             key=lambda label: (-means[label], label),
         )[:2]
-        for record in policies if draw and scenario.domain.picture else ():
-            if record.label in (reference, *leaders) and record.label in first_episodes:
-                notes += self._draw(contest, record, first_episodes[record.label])
+        by_label, worst = {record.label: record for record in policies}, None
+        for label in (reference, *leaders) if draw and scenario.domain.picture else ():
+            if label in first_episodes:
+                by_label[label].picture = self._draw(scenario, label, first_episodes[label], 0, notes)
+        # Of the policies that might be deployed: the leading challenger, or else the reference.
+        challengers = [label for label in leaders if by_label[label].kind != "rule"]
+        if (leader := (*challengers, reference)[0]) in first_episodes:
+            worst = self._worst(contest, by_label[leader], first_episodes[leader]["episodes"], notes, draw)
+            if worst:
+                shown = [by_label[label] for label in dict.fromkeys([leader, reference]) if label in first_episodes]
+                worst.command = watch_command(
+                    self.request, scenario.name, shown, worst.episode, self.runner.folder.path
+                )
         best_rule = scenario.spec.reference or (None if contest.reference else reference)
         return ScenarioRecord(
             label=scenario.name, spec=scenario.spec.model_dump(mode="json"), worlds=contest.worlds,
@@ -102,7 +114,7 @@ class Collector:
             resampled=any(RESAMPLES in tables for tables in first_episodes.values()),
             reference=reference, best_rule=best_rule, left_out=contest.left_out, margin=self.request.study.margin,
             policies=policies, notes=notes, notice=scenario.domain.notice,
-            objectives=list(scenario.sample_batch.objectives),
+            objectives=list(scenario.sample_batch.objectives), worst=worst,
         )  # fmt: skip
 
     def _finalise(self, scenario: Scenario) -> None:
@@ -128,12 +140,12 @@ class Collector:
         if self._failed(job, record):
             return None
         outcome = self.runner.folder.outcome(job.name)
-        facts = json.loads(outcome.pop("facts.json"))
+        facts = json.loads(outcome["facts.json"])
         self._words.setdefault((job.scenario, record.label, job.run), []).extend(facts["words"])
         record.stochastic |= facts["stochastic"]
         self._timings.append(_keys(job) | {"stage": "test"} | facts)
         self._add_series(job, "Step", facts["series"])
-        tables = {name: pd.DataFrame(unpack(content)) for name, content in outcome.items()}
+        tables = _tables(outcome)
         if "log" in tables:
             seed = "" if job.run is None else f"-seed-{job.run}"
             self.files[f"logs/{file_name(job.scenario)}/{file_name(record.label)}{seed}.csv"] = to_csv(
@@ -171,18 +183,38 @@ class Collector:
             record.failures.append(f"{job.title} failed. {reason}")
         return reason is not None
 
-    def _draw(self, contest: Contest, record: PolicyRecord, tables: dict[str, pd.DataFrame]) -> list[str]:
-        """Stores the domain's picture of the first test episode; returns a note if that fails."""
-        scenario = contest.scenario
-        first = {name.removeprefix("tables/"): table[table.episode == 0] for name, table in tables.items()}
-        title = f"{record.label} on {scenario.instances[0] if scenario.instances else 'test episode 0'}"
+    def _worst(
+        self, contest: Contest, record: PolicyRecord, episodes: pd.DataFrame, notes: list[str], draw: bool
+    ) -> WorstEpisode | None:
+        """Plays that episode once more, as only the first few keep their tables."""
+        scenario, scores = contest.scenario, episodes[contest.scenario.primary.name]
+        if scores.nunique() < 2 or record.kind == "solver":
+            return None
+        episode = int(np.argmin(scenario.primary.sign * scores))
+        worst = WorstEpisode(policy=record.label, episode=episode)
+        if draw and scenario.domain.picture:
+            job = self.runner.test_job(contest.trials[record.label][record.deploy_seed or 0])
+            if outcome := self.runner.run(replace(job, first=episode, episodes=1, validate=False, log=False)):
+                worst.picture = self._draw(scenario, record.label, _tables(outcome), episode, notes)
+        return worst
+
+    def _draw(
+        self, scenario: Scenario, label: str, tables: dict[str, pd.DataFrame], episode: int, notes: list[str]
+    ) -> str | None:
+        """Stores the domain's picture of a test episode, and returns its path; or adds a note on why it failed."""
+        own = {name.removeprefix("tables/"): table[table.episode == episode] for name, table in tables.items()}
+        title = f"{label} on {scenario.instances[episode] if scenario.instances else f'test episode {episode}'}"
+        path = f"pictures/{file_name(scenario.name)}/{file_name(label)}{f'.{episode}' * bool(episode)}.png"
         try:
-            picture = domain_picture(scenario.domain.picture, first, title)
+            self.files[path] = domain_picture(scenario.domain.picture, own, title)
         except Exception as error:  # a plugin's drawing must not cost the results
-            return [f"The picture of {record.label} could not be drawn: {describe_error(error)}"]
-        record.picture = f"pictures/{file_name(scenario.name)}/{file_name(record.label)}.png"
-        self.files[record.picture] = picture
-        return []
+            notes.append(f"The picture of {label} could not be drawn: {describe_error(error)}")
+            return None
+        return path
+
+
+def _tables(outcome: Outcome) -> dict[str, pd.DataFrame]:
+    return {name: pd.DataFrame(unpack(content)) for name, content in outcome.items() if name != "facts.json"}
 
 
 def _policy_record(scenario: Scenario, trials: list[Trial]) -> PolicyRecord:

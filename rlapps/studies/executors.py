@@ -18,7 +18,8 @@ Submit = Callable[[Job, Callable[[float], None]], Future[Outcome]]
 class WorkerPool:
     """Keeps workers between jobs, as starting one takes a second or two."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_compile: Callable[[], None] = lambda: None) -> None:
+        self._on_compile = on_compile
         self._idle: list[Worker] = []
         self._all: list[Worker] = []
         self._closed = False
@@ -27,7 +28,7 @@ class WorkerPool:
         try:
             worker = self._idle.pop()
         except IndexError:
-            self._all.append(worker := Worker())
+            self._all.append(worker := Worker(on_compile=self._on_compile))
         if self._closed:
             worker.stop()
         try:
@@ -44,13 +45,17 @@ class WorkerPool:
             worker.stop()
 
 
-def open_executor(study: Study) -> contextlib.AbstractContextManager[Submit]:
-    return _cluster(study.cluster, study.time_limit) if study.cluster else _local(study.workers, study.time_limit)
+def open_executor(
+    study: Study, on_compile: Callable[[], None] = lambda: None
+) -> contextlib.AbstractContextManager[Submit]:
+    if study.cluster:
+        return _cluster(study.cluster, study.time_limit)
+    return _local(WorkerPool(on_compile), study.workers, study.time_limit)
 
 
 @contextlib.contextmanager
-def _local(workers: int | None, time_limit: float) -> Iterator[Submit]:
-    pool, threads = WorkerPool(), ThreadPoolExecutor(workers or cores())
+def _local(pool: WorkerPool, workers: int | None, time_limit: float) -> Iterator[Submit]:
+    threads = ThreadPoolExecutor(workers or cores())
     try:
         yield lambda job, on_progress: threads.submit(pool.run, job, time_limit, on_progress)
     finally:

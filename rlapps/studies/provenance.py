@@ -14,9 +14,9 @@ import gymnasium
 
 from .. import plugins
 from ..errors import InputError
+from ..inputs.code import dependencies
 from ..policies.choice import Choice
 from ..scenario import Scenario
-from ..user_code import dependencies
 
 LIBRARIES = ("rlapps", "gymnasium", "numba", "numpy", "simpy", "stable-baselines3", "sb3-contrib", "torch")
 MAX_INPUT_MB = 1024

@@ -55,6 +55,13 @@ class Runner:
         if self.reused:
             self._console.print(f"Reused {self.reused} finished jobs from {self.folder.path}.", soft_wrap=True)
 
+    def run(self, job: Job) -> Outcome | None:
+        """One more job, after the plan's. None if it fails."""
+        self._start(job)
+        for future in list(self._running):
+            self._collect(self._running.pop(future), future)
+        return None if job.name in self.failures else self.folder.outcome(job.name)
+
     def failure(self, trial: Trial) -> str | None:
         if trial.train and trial.train.name in self.failures:
             return self.failures[trial.train.name]

@@ -1,6 +1,5 @@
 """What the user asks for: from a command, a Python call or a study file, all with the same keys."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +8,7 @@ from ..errors import InputError
 from ..files import read_toml
 from ..scenario import MAX_EPISODES, anchor_file
 from ..settings import Settings, setting, validate
+from .typed_commands import command_line
 
 Command = Literal["evaluate", "train", "compare"]
 
@@ -54,7 +54,7 @@ class Request(Settings):
 def read_request(command: Command, targets: Sequence[str], options: Mapping[str, Any]) -> Request:
     """`targets` are scenarios, or one study file; `options` that are not None override the file's."""
     options = {key: value for key, value in options.items() if value is not None}
-    typed = _command_line(command, targets, options)
+    typed = command_line(command, targets, options)
     allow_pickle = options.pop("allow_pickle", False)  # consent is never taken from a file
     options["settings"] = anchor_file(options.get("settings", {}), Path.cwd())
     files = [Path(target).expanduser() for target in targets if target.lower().endswith(".toml")]
@@ -75,25 +75,3 @@ def read_request(command: Command, targets: Sequence[str], options: Mapping[str,
     name = "+".join(stems) + {"evaluate": "-evaluation", "train": "-policy", "compare": ""}[command]
     study = validate(Study, values, owner)
     return Request(command=command, study=study, folder=folder, name=name, typed=typed, allow_pickle=allow_pickle)
-
-
-def _command_line(command: Command, targets: Sequence[str], options: Mapping[str, Any]) -> str:
-    if options.keys() & {"sweep", "weights", "retrain", "policy_settings"} or any(
-        map(callable, [*options.get("policies", ()), options.get("reference")])
-    ):
-        keywords = ", ".join(f"{key}={_python(value)}" for key, value in options.items())
-        return f"rlapps.{command}({list(targets)!r}, {keywords})"
-    words = ["rlapps", command, *targets]
-    for policy in options.get("policies", ()):
-        words += ["-p", str(policy)]
-    for key, value in dict(options.get("settings", {})).items():
-        words += ["--set", f"{key}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}"]
-    for key in ("episodes", "seeds", "seed", "budget", "steps", "reference", "margin", "device"):
-        words += [f"--{key}", str(options[key])] if key in options else []
-    return shlex.join(words + ["--allow-pickle"] * bool(options.get("allow_pickle")))
-
-
-def _python(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_python, value))}]"
-    return getattr(value, "__name__", None) or repr(str(value) if isinstance(value, Path) else value)

@@ -19,7 +19,8 @@ from typing import Any
 import cloudpickle
 
 from ..errors import InputError, JobError
-from ..user_code import describe_error
+from ..inputs.code import describe_error
+from ..simulators.compiler import when_compiling
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 GC_THRESHOLD = 50_000  # at Python's 700, a SimPy model spends a tenth of its time looking for garbage
@@ -28,7 +29,8 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from rlapps.studies.worker impo
 
 
 class Worker:
-    def __init__(self, environment: Mapping[str, str] = {}) -> None:
+    def __init__(self, environment: Mapping[str, str] = {}, on_compile: Callable[[], None] = lambda: None) -> None:
+        self.on_compile = on_compile
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
@@ -50,14 +52,15 @@ class Worker:
             request = cloudpickle.dumps((function, argument))
         except (TypeError, pickle.PicklingError) as error:
             raise JobError(f"It cannot be sent to a worker process: {error}.") from None
+        listeners: dict[str, Callable[..., None]] = {"progress": on_progress, "compiling": self.on_compile}
         timer = threading.Timer(time_limit, self.process.kill)
         timer.daemon, deadline = True, time.monotonic() + time_limit
         timer.start()
         try:
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
-            while (message := pickle.load(self.process.stdout))[0] == "progress":
-                on_progress(message[1])
+            while (message := pickle.load(self.process.stdout))[0] in listeners:
+                listeners[message[0]](*message[1:])
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             self.stop()
             if time.monotonic() >= deadline:
@@ -97,7 +100,7 @@ def serve() -> None:
     def send(*message: Any) -> None:
         sys.stdout.flush()
         try:
-            pickle.dump(message, outgoing)
+            outgoing.write(pickle.dumps(message))  # in one piece, as any thread may be compiling
             outgoing.flush()
         except BrokenPipeError:
             os._exit(1)
@@ -112,8 +115,10 @@ def serve() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while True:
         try:
-            function, argument = pickle.loads(requests.get())
-            send("result", function(argument, report))
+            with when_compiling(lambda: send("compiling")):
+                function, argument = pickle.loads(requests.get())
+                result = function(argument, report)
+            send("result", result)
         except (InputError, JobError) as error:
             send("error", JobError(str(error)))
         except Exception as error:

@@ -141,7 +141,7 @@ def test_a_rule_on_a_plain_env_speaks_the_envs_own_language(form, rule):
 
 
 def test_a_rule_that_returns_nonsense_is_told_so():
-    with pytest.raises(rlapps.JobError, match="must return an action's index or 6 scores, not None"):
+    with pytest.raises(rlapps.JobError, match="must return an index or 6 scores, not None"):
         played(toy("pick"), lambda seen: None)
     with pytest.raises(AttributeError, match="Did you mean 'duration'"):
         played("jobshop/taillard", lambda seen: seen.durations, 1)

@@ -66,7 +66,9 @@ def summary(scores, margin=None, share=False, listed=False, failed=()):
         listed=listed, reference="rule", best_rule="rule", left_out=[], margin=margin, policies=policies,
     )  # fmt: skip
     record = RunRecord(commands=[], seed=0, versions={}, hardware="", scenarios=[scenario])
-    return summarise(record, pd.DataFrame(rows).astype({"seed": "Int64"})).set_index("policy")
+    return summarise(
+        record, pd.DataFrame(rows).astype({"seed": "Int64"}), pd.DataFrame(columns=["scenario", "policy"])
+    ).set_index("policy")
 
 
 def test_verdicts():

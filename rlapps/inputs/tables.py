@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .errors import InputError
-from .simulators.spaces import Array
-from .table_files import HEADER_LINES, Cells, Columns, find_header, plain, read_cells, spellings, typed_cells
-from .user_dates import parse_times
+from ..errors import InputError
+from ..simulators.spaces import Array
+from .cells import HEADER_LINES, Cells, Columns, find_header, plain, read_cells, spellings, typed_cells
+from .dates import parse_times
 
 MAX_TABLE_MB = 64
 DECIMAL_POINT = r"[-+]?([1-9]\d{0,2}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?"

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import networkx as nx
 
-from .errors import InputError
-from .files import read_text
-from .user_tables import is_table, read_table
+from ..errors import InputError
+from ..files import read_text
+from .tables import is_table, read_table
 
 MAX_GRAPH_MB = 16
 EDGE_COLUMNS = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .simulators.spaces import Array
+from ..simulators.spaces import Array
 
 NUMERIC = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b(.*)$"
 OFFSET = r"(\d:\d\d(?:\.\d+)?) ?(?:Z|UTC|[-+]\d\d:?\d\d)$"

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .errors import InputError
-from .files import read_text, refuse_large
-from .simulators.spaces import Array
+from ..errors import InputError
+from ..files import read_text, refuse_large
+from ..simulators.spaces import Array
 
 HEADER_LINES = 50  # the header must be among the first of these
 MAX_COLUMNS = 10_000

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
-from .evaluation import finish
-from .files import write_atomically
-from .logs.log import Log
-from .logs.preferences import COLUMNS, Replay, script_text, worlds
-from .logs.recording import Recorder
-from .policies.choice import Choice, choose
-from .policies.policy import Policy
-from .reports.page import template
-from .scenario import Scenario, load_scenario
-from .simulators.randomness import Episodes
-from .tables import to_csv
+from ..csv_files import to_csv
+from ..errors import InputError
+from ..evaluation import finish
+from ..files import write_atomically
+from ..logs.log import Log
+from ..logs.preferences import COLUMNS, Replay, script_text, worlds
+from ..logs.recording import Recorder
+from ..policies.choice import Choice, choose
+from ..policies.policy import Policy
+from ..reports.document import render
+from ..scenario import Scenario, load_scenario
+from ..simulators.randomness import Episodes
 from .watching import animation, film_of
 
 MOST_PAIRS, LONGEST = 1000, 2000
@@ -53,7 +53,7 @@ def pairs(
         films.append(base64.b64encode(gif).decode())
         rows.append((pair, "", *(script_text(log.actions) for log in logs)))
     write_atomically(folder / "preferences.csv", to_csv(pd.DataFrame(rows, columns=COLUMNS)))
-    page = template("pairs").render(scenario=world.name, films=films, rows=rows, columns=COLUMNS)
+    page = render("pairs.html", scenario=world.name, films=films, rows=rows, columns=COLUMNS)
     write_atomically(folder / "pairs.html", page.encode())
     return folder / "pairs.html"
 

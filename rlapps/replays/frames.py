@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from .domain import Domain
-from .simulators.batch import Batch
-from .simulators.gym_env import GymBatch
-from .simulators.spaces import Array
+from ..domain import Domain
+from ..simulators.batch import Batch
+from ..simulators.gym_env import GymBatch
+from ..simulators.spaces import Array
 
 STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9}
 MOST_BARS = 24

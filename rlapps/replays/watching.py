@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .api import prepare
-from .errors import InputError
-from .evaluation import play
-from .files import file_name, write_atomically
-from .policies.choice import Choice
-from .policies.policy import Policy
-from .scenario import Scenario, load_scenario
-from .simulators.gym_env import GymSimulator
-from .simulators.randomness import Episodes
-from .simulators.spaces import Array
-from .studies.jobs import run_job
-from .studies.plan import Trial
+from ..api import prepare
+from ..errors import InputError
+from ..evaluation import play
+from ..files import file_name, write_atomically
+from ..policies.choice import Choice
+from ..policies.policy import Policy
+from ..scenario import Scenario, load_scenario
+from ..simulators.gym_env import GymSimulator
+from ..simulators.randomness import Episodes
+from ..simulators.spaces import Array
+from ..studies.jobs import run_job
+from ..studies.plan import Trial
 
 MOST_POLICIES, MOST_FRAMES = 6, 1000
 FRAME_MILLISECONDS, LAST_MILLISECONDS = 200, 1500

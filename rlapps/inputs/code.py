@@ -9,8 +9,8 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from .errors import InputError
-from .files import read_text
+from ..errors import InputError
+from ..files import read_text
 
 FILE_NAME = re.compile(r"[\w./ -]{1,100}\.(?!py$)\w+")
 _loaded: dict[Path, tuple[list[tuple[Path, int, int]], ModuleType]] = {}

@@ -1,0 +1,1 @@
+"""Reads what users bring: tables, dates, graphs and Python files."""
