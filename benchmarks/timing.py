@@ -58,7 +58,7 @@ def take_turns(contestants: Mapping[str, Callable[[], float]], rounds: int = 5) 
     return {name: median(turn[name] for turn in figures) for name in contestants}
 
 
-def env_rate(scenario: str, size: int | None, **settings: object) -> float:
+def env_rate(scenario: str, size: int | None, seconds: float = 1, /, **settings: object) -> float:
     """Steps a CPU second of a vector env, or of a single one, under random legal actions. Choosing is not timed."""
     import numpy as np
 
@@ -67,7 +67,9 @@ def env_rate(scenario: str, size: int | None, **settings: object) -> float:
     env = rlapps.make_vec(scenario, size, **settings) if size else rlapps.make(scenario, **settings)
     (_, info), rng, spent, steps = env.reset(seed=0), np.random.default_rng(0), 0.0, 0
     env.action_space.seed(0)
-    while spent < 1:
+    env.step(env.action_space.sample())  # which may load compiled code
+    _, info = env.reset()
+    while spent < seconds:
         mask = info.get("action_mask") if env.spaces.acting == "discrete" else None
         action = env.action_space.sample() if mask is None else (rng.random(mask.shape, np.float32) + mask).argmax(-1)
         started = time.process_time()

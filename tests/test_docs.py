@@ -40,9 +40,9 @@ def test_the_python_example_runs():
     assert "most_work" in python(*blocks(ROOT / "docs/commands.md", "python"))
 
 
-def test_the_table_of_learners_is_up_to_date():
-    table = runpy.run_path(str(ROOT / "docs/learner_table.py"))
-    assert table["updated_page"]() == table["PAGE"].read_text(), "Run: python docs/learner_table.py"
+def test_the_tables_of_learners_and_settings_are_up_to_date():
+    for page, text in runpy.run_path(str(ROOT / "docs/refresh.py"))["updated_pages"]().items():
+        assert text == page.read_text(), "Run: python docs/refresh.py"
 
 
 @pytest.mark.parametrize(

@@ -4,16 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from rlapps import Scenario, Spaces, TeamPolicy, Training
+from rlapps import Array, RewardMachine, Scenario, Spaces, TeamPolicy, Training, setting
 
 from ..dynamic_programming.learners import TablePolicy
 from ..experience import Stream
-from ..tabular.tables import TableLearner, explore, greedy_table, numbered
+from ..tabular.tables import TableLearner, TableSettings, explore, greedy_table, numbered
+
+
+class QrmSettings(TableSettings):
+    shaping: float = setting(
+        1, "Scales a machine state's first values, for each further transition to a reward", gt=0, le=1
+    )
+
+
+def nearness(machine: RewardMachine, shaping: float) -> Array:
+    """A potential for each state (Camacho et al., 2019). As first values, it draws exploration on through the task."""
+    potential = np.where((machine.rewards > 0).any(1), 1.0, 0.0)
+    for _ in machine.states:
+        potential = np.maximum(potential, shaping * potential[machine.following].max(1))
+    return np.where(potential, potential, 1)
 
 
 class QRM(TableLearner):
     """Learns from each step what it would have meant in every state of the task's reward machine."""
 
+    Settings = QrmSettings
     actions, observations, masks = ("discrete", "team"), ("finite", "candidates"), False
     search = {"step_size": (0.05, 1.0), "epsilon": (0.01, 0.5)}
 
@@ -38,6 +53,7 @@ class QRM(TableLearner):
         assert machine
         fields = batch.observation.candidates if team else batch.observation.context[:, None]
         values = np.full((len(tables), np.prod(own.levels[:-1]), stages, own.choices), float(settings.initial))
+        values *= nearness(machine, settings.shaping)[:, None]
         training.begin(policy)
         while training.running:
             rng = training.rng()

@@ -249,6 +249,9 @@ def tune(
 
 
 def _study(command: Any, scenarios: list[str], policies: list[str] | None, dry_run: bool, **options: Any) -> None:
+    from ..studies.worker import STARTED_AHEAD, Worker
+
+    STARTED_AHEAD.extend([] if dry_run or options["cluster"] else [Worker()])
     from .. import api
     from ..settings import assignments
     from .output import show_plan, show_results

@@ -1,6 +1,7 @@
 """`rlapps list`. A broken plugin is shown as broken, and hides nothing else."""
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 from rich.table import Table
@@ -68,6 +69,12 @@ def _learners(names: list[str]) -> Table:
 
 def _settings(model: type[Settings], values: dict[str, Any]) -> Table:
     rows = table("setting", "default", "unit", "range", "meaning")
+    for row in setting_rows(model, values):
+        rows.add_row(*row)
+    return rows
+
+
+def setting_rows(model: type[Settings], values: dict[str, Any]) -> Iterator[tuple[str, ...]]:
     signs = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
     for name, field in model.model_fields.items():
         limits = [
@@ -78,10 +85,8 @@ def _settings(model: type[Settings], values: dict[str, Any]) -> Table:
         ]
         value, extra = values.get(name, field.default), field.json_schema_extra
         shown = ",".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
-        rows.add_row(
-            name, shown, str(extra["unit"]) if isinstance(extra, dict) else "", ", ".join(limits), field.description
-        )
-    return rows
+        unit = str(extra["unit"]) if isinstance(extra, dict) else ""
+        yield name, shown if len(shown) < 40 else f"{shown[:30]}...", unit, ", ".join(limits), field.description or ""
 
 
 def _show_details(scenario: Scenario) -> None:

@@ -50,7 +50,7 @@ def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping
         axes.set_yticks(range(len(rows)), [_wrapped(row.policy) for row in rows])
         axes.set_ylim(len(rows) - 0.4, -0.6)
         what = f"{metric.name} (percentage points)" if metric.share else heading(metric)
-        axes.set_xlabel(textwrap.fill(f"Difference from {scenario.reference} in {what}; {metric.better} is better", 70))
+        axes.set_xlabel(textwrap.fill(f"Difference from {scenario.reference} in {what}; {metric.better} is better", 85))
         if axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
 

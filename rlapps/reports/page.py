@@ -83,7 +83,10 @@ class _Part:
             )
             found += [table, Text(note, "aside")]
         if (worst := scenario.worst) and worst.picture in pictures:
-            found += [Figure(charts.stored(pictures[worst.picture]), f"The worst test episode of {worst.policy}.")]
+            whose = "'s seed to deploy" * bool(scenario.policy(worst.policy).seeds)
+            found += [
+                Figure(charts.stored(pictures[worst.picture]), f"The worst test episode of {worst.policy}{whose}.")
+            ]
         if worst and worst.command:
             found += [Text(f"To film the worst episode of {worst.policy}:"), Code([worst.command])]
         yield from [Heading("Where it loses"), *found] if found else ()

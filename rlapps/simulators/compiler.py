@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.registry import cpu_target
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Dividing by zero gives inf, which the batch then reports. Inlining helpers saves a fifth of a kernel's time.
@@ -45,6 +46,11 @@ class _Listener(event.Listener):
 def when_compiling(callback: Callable[[], None]) -> AbstractContextManager[Any]:
     """Within it, `callback` hears of each function that is not in the cache."""
     return event.install_listener("numba:compile", _Listener(callback))
+
+
+def warm_up() -> None:
+    """Loads what Numba needs for its first call, which takes a third of a second."""
+    cpu_target.target_context.refresh()
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from ..errors import InputError, JobError
 from .jobs import Job, Outcome, run_job
 from .provenance import cores, package_source
 from .study import Study
-from .worker import Worker
+from .worker import STARTED_AHEAD, Worker
 
 Submit = Callable[[Job, Callable[[float], None]], Future[Outcome]]
 
@@ -18,17 +18,17 @@ Submit = Callable[[Job, Callable[[float], None]], Future[Outcome]]
 class WorkerPool:
     """Keeps workers between jobs, as starting one takes a second or two."""
 
-    def __init__(self, on_compile: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, on_compile: Callable[[], None] = lambda: None, started: Sequence[Worker] = ()) -> None:
         self._on_compile = on_compile
-        self._idle: list[Worker] = []
-        self._all: list[Worker] = []
+        self._idle, self._all = list(started), list(started)
         self._closed = False
 
     def run(self, job: Job, time_limit: float, on_progress: Callable[[float], None]) -> Outcome:
         try:
             worker = self._idle.pop()
         except IndexError:
-            self._all.append(worker := Worker(on_compile=self._on_compile))
+            self._all.append(worker := Worker())
+        worker.on_compile = self._on_compile
         if self._closed:
             worker.stop()
         try:
@@ -50,7 +50,8 @@ def open_executor(
 ) -> contextlib.AbstractContextManager[Submit]:
     if study.cluster:
         return _cluster(study.cluster, study.time_limit)
-    return _local(WorkerPool(on_compile), study.workers, study.time_limit)
+    started = [STARTED_AHEAD.pop()] if STARTED_AHEAD else []
+    return _local(WorkerPool(on_compile, started), study.workers, study.time_limit)
 
 
 @contextlib.contextmanager

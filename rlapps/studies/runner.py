@@ -58,7 +58,7 @@ class Runner:
     def run(self, job: Job) -> Outcome | None:
         """One more job, after the plan's. None if it fails."""
         self._start(job)
-        for future in list(self._running):
+        for future in wait(self._running).done:
             self._collect(self._running.pop(future), future)
         return None if job.name in self.failures else self.folder.outcome(job.name)
 

@@ -20,7 +20,6 @@ import cloudpickle
 
 from ..errors import InputError, JobError
 from ..inputs.code import describe_error
-from ..simulators.compiler import when_compiling
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 GC_THRESHOLD = 50_000  # at Python's 700, a SimPy model spends a tenth of its time looking for garbage
@@ -29,8 +28,8 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from rlapps.studies.worker impo
 
 
 class Worker:
-    def __init__(self, environment: Mapping[str, str] = {}, on_compile: Callable[[], None] = lambda: None) -> None:
-        self.on_compile = on_compile
+    def __init__(self, environment: Mapping[str, str] = {}) -> None:
+        self.on_compile: Callable[[], None] = lambda: None
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
@@ -82,6 +81,10 @@ class Worker:
                 pipe.close()  # type: ignore[union-attr]
 
 
+# A command starts one at once, to load its libraries while the study is planned.
+STARTED_AHEAD: list[Worker] = []
+
+
 def serve() -> None:
     """The child's side."""
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -113,6 +116,10 @@ def serve() -> None:
 
     gc.set_threshold(GC_THRESHOLD)
     threading.Thread(target=listen, daemon=True).start()
+    # Imported here, as a parent starts its first worker before it loads Numba itself.
+    from ..simulators.compiler import warm_up, when_compiling
+
+    warm_up()
     while True:
         try:
             with when_compiling(lambda: send("compiling")):

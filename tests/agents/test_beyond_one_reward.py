@@ -64,11 +64,11 @@ def test_pareto_ucb_keeps_to_the_front():
     assert regrets[0] < 0.4 * regrets[1] and policy.pulls.mean(0)[:4].min() > 100
 
 
-def test_qrm_delivers_where_q_learning_with_twice_the_steps_cannot():
+def test_qrm_delivers_where_q_learning_with_three_times_the_steps_cannot():
     assert (
-        learned_return("textbook/office", "qrm", 8000, 1)
+        learned_return("textbook/office", "qrm", 6000, 1)
         == 1
-        > learned_return("textbook/office", "q-learning", 16_000, 1)
+        > learned_return("textbook/office", "q-learning", 18_000, 1)
     )
 
 

@@ -91,7 +91,7 @@ def test_help_imports_nothing_heavy():
 def test_list_shows_scenarios_rules_learners_and_units():
     assert {"jobshop/taillard", "fdd-mwkr", "sb3-sac"} <= set(cli("list").stdout.replace(",", "").split())
     details = cli("list", "channels").stdout
-    assert all(word in details for word in ["maxavail (best)", "calls_per_hour", "calls an hour", "sb3-dqn"])
+    assert all(word in details for word in ["scarcity (best)", "calls_per_hour", "calls an hour", "sb3-dqn"])
 
 
 @pytest.mark.parametrize(
