@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .errors import unknown as unknown
     from .explaining import explain as explain
     from .files import read_text as read_text
+    from .files import refuse_large as refuse_large
     from .inputs.cells import plain as plain
     from .inputs.graphs import node_positions as node_positions
     from .inputs.graphs import read_graph as read_graph
@@ -84,11 +85,14 @@ _MODULES = {
     "envs": ["make", "make_vec"],
     "errors": ["InputError", "JobError", "unknown"],
     "explaining": ["explain"],
-    "files": ["read_text"],
-    "replays.judging": ["pairs"],
+    "files": ["read_text", "refuse_large"],
+    "inputs.cells": ["plain"],
+    "inputs.graphs": ["node_positions", "read_graph"],
+    "inputs.tables": ["Table", "is_table", "read_table"],
     "logs.estimation": ["estimate"],
     "logs.log": ["Log"],
     "logs.reading": ["read_log"],
+    "merging": ["load_results"],
     "policies.composite": ["Composite", "CompositeSettings", "Lesson", "make_learner"],
     "policies.learner": ["Learner", "LearnerSettings", "LogLearner", "LogSettings"],
     "policies.policy": ["Policy", "Solution", "TrainedPolicy"],
@@ -97,8 +101,9 @@ _MODULES = {
     "policies.solvers": ["Problem"],
     "policies.team": ["TeamPolicy"],
     "policies.training": ["Training"],
+    "replays.judging": ["pairs"],
+    "replays.watching": ["watch"],
     "reports.fronts": ["undominated"],
-    "merging": ["load_results"],
     "results": ["Results"],
     "reward_machine": ["RewardMachine"],
     "scenario": ["Scenario"],
@@ -113,11 +118,7 @@ _MODULES = {
     "simulators.spaces": ["Array", "Observation", "Spaces"],
     "simulators.wrapper": ["Wrapper"],
     "studies.tuning": ["tune"],
-    "inputs.cells": ["plain"],
     "team_envs": ["make_team"],
-    "inputs.graphs": ["node_positions", "read_graph"],
-    "inputs.tables": ["Table", "is_table", "read_table"],
-    "replays.watching": ["watch"],
 }
 _HOME = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOME)

@@ -30,7 +30,11 @@ def read_outside_results(path: Path, runs: RunRecord | None) -> Results:
     table = read_table(path, metrics | COLUMNS, ["policy"], limit_mb=LIMIT_MB)
     if "scenario" not in table and len(known) > 1:
         raise InputError(f"{path} needs a column 'scenario', as the runs have several: {', '.join(known)}.")
-    codes, names = table.labels("scenario") if "scenario" in table else (np.zeros(len(table)), [*known] or [path.stem])
+    codes, names = (
+        table.labels("scenario", any_case=True)
+        if "scenario" in table
+        else (np.zeros(len(table)), [*known] or [path.stem])
+    )
     scenarios, parts = [], []
     for code, name in enumerate(names):
         if known and name not in known:
@@ -50,9 +54,8 @@ def _scenario(table: Table, name: str, home: ScenarioRecord | None) -> tuple[Sce
     primary, *others = home.metrics if home else [RETURN]
     if primary.name not in table:
         raise InputError(f"{table.path} needs a column {primary.name!r}, the primary metric of {name}.")
-    rows = pd.DataFrame(
-        {"scenario": name, "policy": table.text("policy").astype(str), "steps": 0, "illegal_actions": 0}
-    )
+    codes, labels = table.labels("policy", any_case=True)
+    rows = pd.DataFrame({"scenario": name, "policy": np.array(labels)[codes], "steps": 0, "illegal_actions": 0})
     for metric in (primary, *others):
         rows[metric.name] = values = table.numbers(metric.name, None if metric is primary else np.nan, -np.inf)
         if metric.share and metric.name in table:

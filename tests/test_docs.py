@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from harness import ROOT, cli, example, python
+from harness import ROOT, cli, example, played, python, write
 
 from rlapps.api import prepare
 
@@ -20,12 +20,30 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_the_guides_commands_run():
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        ("adding-a-domain", "the best rule, precool"),
+        ("adding-a-learner", "Wrote ./climber"),
+        ("commands", "most_work"),
+        ("logs", "Stage 2: give 1 if"),
+        ("methods", "agent_2"),
+        ("reports", "Report: shops.tex"),
+        ("domains/recommendation", "['item-"),
+    ],
+)
+def test_the_examples_run(page, expected):
     shutil.copytree(ROOT / "examples", "examples")
-    commands = [line for block in blocks(GUIDE, "console") for line in block.splitlines()]
-    printed = "".join(cli(*shlex.split(command)[2:]).stdout for command in commands)
-    assert "the best rule, precool" in printed
-    assert Path("climber/pyproject.toml").exists()
+    page = ROOT / f"docs/{page}.md"
+    commands = [line for block in blocks(page, "console") for line in block.splitlines()]
+    printed = [cli(*shlex.split(command)[2:]).stdout for command in commands]
+    printed += [python(block) for block in blocks(page, "python") if block.startswith("import")]
+    assert expected in "".join(printed)
+
+
+def test_the_reward_machine_in_the_manual_is_a_scenario():
+    scenario = write("errand.toml", *blocks(ROOT / "docs/methods.md", "toml"))
+    assert played(scenario, "shortest-plan", 1).rows["return"][0] == 1
 
 
 def test_the_guide_quotes_the_examples():
@@ -34,10 +52,6 @@ def test_the_guide_quotes_the_examples():
 
     sources = lines(Path(example("callcentre.py")).read_text() + Path(example("cooling.py")).read_text())
     assert all(lines(textwrap.dedent(block)) in sources for block in blocks(GUIDE, "python"))
-
-
-def test_the_python_example_runs():
-    assert "most_work" in python(*blocks(ROOT / "docs/commands.md", "python"))
 
 
 def test_the_tables_of_learners_and_settings_are_up_to_date():
@@ -55,6 +69,8 @@ def test_every_shipped_study_is_valid(study):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", ROOT / "reports/README.md", *ROOT.glob("docs/**/*.md")]:
-        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("reports/*.md"), *ROOT.glob("docs/**/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", page.read_text()):
+            assert (linked := page.parent / target if target else page).exists(), f"{page.name}: {target}"
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text()) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], (page, anchor)

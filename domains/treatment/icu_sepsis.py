@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlapps import Array, Episodes, Fields, FiniteModel, InputError, by_chance, setting
+from rlapps import Array, Episodes, Fields, FiniteModel, InputError, by_chance, refuse_large, setting
 
 from .finite import FinitePatients, FiniteSettings
 
@@ -31,10 +31,14 @@ class IcuSettings(FiniteSettings):
         if not (self.file or (package := find_spec("icu_sepsis"))):
             raise InputError("treatment/icu-sepsis needs the extra data: pip install 'rlapps[data]'.")
         path = self.file or Path((package and package.origin) or "").parent / "envs/assets/dynamics.npz"
+        refuse_large(path, limit_mb=512)
         try:
             return _load(path, path.stat().st_mtime_ns)
         except (OSError, KeyError, ValueError, IndexError, TypeError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path} is not ICU-Sepsis's .npz file: {error}") from None
+            cause = (
+                getattr(error, "strerror", None) or str(error).partition(". ")[0]
+            )  # NumPy goes on to advise unpickling
+            raise InputError(f"{path} is not ICU-Sepsis's .npz file: {cause}.") from None
 
 
 @lru_cache(maxsize=1)

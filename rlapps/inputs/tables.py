@@ -1,5 +1,6 @@
 """A user's table, from text, Parquet or a DataFrame, with its cells read as text, numbers, flags or times."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -96,10 +97,18 @@ class Table:
             self.refuse(cells == "", column, "")
         return cells
 
-    def labels(self, column: str, optional: bool = False) -> tuple[Array, list[str]]:
-        """Each cell's index among the distinct texts, and those texts in order of appearance."""
+    def labels(self, column: str, optional: bool = False, any_case: bool = False) -> tuple[Array, list[str]]:
+        """Each cell's index among the distinct texts, and those texts in order of appearance.
+
+        Texts that differ only in how Unicode encodes them are one. Ids keep their letter case; names need `any_case`.
+        """
         coded = self._cells[column].dictionary_encode(null_encoding="encode").combine_chunks()
         names, codes = coded.dictionary.cast("string").fill_null("").to_pylist(), coded.indices.to_numpy()
+        if any_case or not all(map(str.isascii, names)):
+            keys = [unicodedata.normalize("NFKC", name.casefold() if any_case else name) for name in names]
+            places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+            spelt = dict(zip(reversed(keys), reversed(names), strict=True))
+            codes, names = np.array([places[key] for key in keys], codes.dtype)[codes], [spelt[key] for key in places]
         if "" in names and not optional:
             self.refuse(codes == names.index(""), column, "")
         return codes, names
@@ -200,8 +209,9 @@ class Table:
 
 
 def _ungrouped(cells: Any) -> Any:
-    """Without currency signs, and the spaces or apostrophes between thousands."""
+    """Without currency signs, an accountant's brackets, and the spaces or apostrophes between thousands."""
     bare = cells.str.replace("\u2212", "-").str.replace("^[$€£¥] ?|[ \u00a0]?[$€£¥]$", "", regex=True)
+    bare = bare.str.replace(r"^\([$€£¥]?(\d[^()]*)\)$", r"-\1", regex=True)
     gap = "['\u2019 \u00a0\u202f]"
     return bare.mask(
         bare.str.fullmatch(rf"[-+]?\d{{1,3}}({gap}\d{{3}})+([.,]\d*)?"), bare.str.replace(gap, "", regex=True)

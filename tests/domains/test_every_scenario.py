@@ -57,6 +57,9 @@ CHECKED = {
         "calls_per_hour": 70,
         "handoffs": 0.15,
     },
+    "jobshop/repair": {"jobs": 5, "machines": 3, "moves": 12},
+    "recommendation/bidding": {"file": "auctions.csv", "auctions": 20},
+    "recommendation/ratings": {"file": "ratings.csv"},
     "elevator/down-peak-4up": {"load": 0.15},
     "elevator/tower": {"load": 0.1, "floors": 8, "cars": 3},
 }
@@ -80,6 +83,9 @@ def test_gymnasiums_and_sb3s_checkers(name):
 )
 def test_our_own_checks(name):
     """Repeatability, the same outside events under two policies, and the rest."""
+    rng = np.random.default_rng(0)  # small files, as `check` also fits to them with Numba switched off
+    np.savetxt("ratings.csv", rng.integers(1, [30, 40, 6], (200, 3)), "%d", ",")
+    np.savetxt("auctions.csv", rng.random((400, 3)) * [0, 60, 0.01], "%g", ",")
     report = rlapps.check(name, SHORT[name] | CHECKED.get(name, {}))
     assert not report.failures
 

@@ -86,9 +86,9 @@ def test_a_job_that_raises_hangs_or_dies_fails_alone():
     named = [
         word for name in ("raises", "hangs", "dies", "prints") for word in ("-p", f"{write('rules.py', rules)}:{name}")
     ]
-    printed = cli("evaluate", toy("pick"), "-p", "first", *named, "--time-limit", 12, "--out", "run", code=1).stdout
+    printed = cli("evaluate", toy("pick"), "-p", "first", *named, "--time-limit", 8, "--out", "run", code=1).stdout
     assert set(pd.read_csv("run/episodes.csv").policy) == {"first", "rules.py:prints"}
-    assert all(text in printed for text in ["ZeroDivisionError", "rules.py, line 3", "time limit of 12 s", "code 9"])
+    assert all(text in printed for text in ["ZeroDivisionError", "rules.py, line 3", "time limit of 8 s", "code 9"])
 
 
 def test_a_seed_that_diverges_is_reported_and_saves_nothing():

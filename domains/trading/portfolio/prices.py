@@ -114,7 +114,7 @@ def _read_file(path: Path, notes: list[str]) -> list[Quotes]:
         return [
             _quotes(table, column, tickers.get(column, own), times) for column, own in zip(closes, usual, strict=True)
         ]
-    codes, names = table.labels(named[0])
+    codes, names = table.labels(named[0], any_case=True)
     values = _prices(table, closes[0])
     rows = np.flatnonzero(np.isfinite(values))
     rows = rows[np.argsort(codes[rows], kind="stable")]
