@@ -50,6 +50,7 @@ class ScenarioRecord(BaseModel):
     policies: list[PolicyRecord]
     notes: list[str] = []
     objectives: list[str] = []
+    units: dict[str, str] = {}  # of the settings that have one
     notice: str = ""
     worst: WorstEpisode | None = None
 

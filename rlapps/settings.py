@@ -129,3 +129,8 @@ def validate(model: type[Model], values: Mapping[str, Any], owner: str) -> Model
 def _nested_keys(model: type[BaseModel], key: str) -> list[str]:
     field = model.model_fields.get(key)
     return [f"{key}.{name}" for name in getattr(field and field.annotation, "model_fields", ())]
+
+
+def units_of(model: type[Settings]) -> dict[str, str]:
+    extras = {name: field.json_schema_extra for name, field in model.model_fields.items()}
+    return {name: str(extra["unit"]) for name, extra in extras.items() if isinstance(extra, dict) and extra.get("unit")}

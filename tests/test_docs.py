@@ -71,6 +71,7 @@ def test_every_shipped_study_is_valid(study):
 def test_links_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("reports/*.md"), *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)", page.read_text()):
-            assert (linked := page.parent / target if target else page).exists(), f"{page.name}: {target}"
+            linked = page.parent / target if target else page
+            assert linked.exists(), f"{page.name}: {target}"
             headings = re.findall(r"(?m)^#+ (.*)", linked.read_text()) if anchor else [""]
             assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], (page, anchor)

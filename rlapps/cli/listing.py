@@ -12,7 +12,7 @@ from ..errors import InputError, unknown
 from ..policies.choice import fitting_learners, load_learner
 from ..reports.wording import heading
 from ..scenario import Scenario, load_scenario
-from ..settings import Settings
+from ..settings import Settings, units_of
 from .output import console, table
 
 
@@ -83,9 +83,8 @@ def setting_rows(model: type[Settings], values: dict[str, Any]) -> Iterator[tupl
             for key, sign in signs.items()
             if hasattr(limit, key)
         ]
-        value, extra = values.get(name, field.default), field.json_schema_extra
+        value, unit = values.get(name, field.default), units_of(model).get(name, "")
         shown = ",".join(map(str, value)) if isinstance(value, list | tuple) else "" if value is None else str(value)
-        unit = str(extra["unit"]) if isinstance(extra, dict) else ""
         yield name, shown if len(shown) < 40 else f"{shown[:30]}...", unit, ", ".join(limits), field.description or ""
 
 

@@ -162,6 +162,10 @@ class Table:
         self.refuse(np.isnat(values), column, "must be a date like the others")
         return values
 
+    def moments(self, column: str) -> Array:
+        """Numbers that put the rows in order, from numbers or from dates."""
+        return self.numbers(column, low=-np.inf) if self.holds_numbers(column) else self.times(column).astype(np.int64)
+
     def _is_text(self, column: str) -> bool:
         return self._cells[column].type == "string"
 

@@ -85,10 +85,7 @@ def _in_order(table: Table, roles: dict[str, str]) -> tuple[Table, Array]:
         return table, np.ones(len(table), np.int64)
     episodes, _ = table.labels(column)
     clock = roles.get("step", roles.get("time"))
-    if clock is None:
-        times = np.arange(len(table))
-    else:
-        times = table.numbers(clock, low=-np.inf) if table.holds_numbers(clock) else table.times(clock).astype(np.int64)
+    times = np.arange(len(table)) if clock is None else table.moments(clock)
     moves = np.diff(episodes)
     if ((moves < 0) | ((moves == 0) & (np.diff(times) < 0))).any():
         order = np.lexsort([times, episodes])

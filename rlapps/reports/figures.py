@@ -50,7 +50,7 @@ def interval_plot(scenario: ScenarioRecord, rows: list[Any], seed_means: Mapping
         axes.set_yticks(range(len(rows)), [_wrapped(row.policy) for row in rows])
         axes.set_ylim(len(rows) - 0.4, -0.6)
         what = f"{metric.name} (percentage points)" if metric.share else heading(metric)
-        axes.set_xlabel(textwrap.fill(f"Difference from {scenario.reference} in {what}; {metric.better} is better", 85))
+        axes.set_xlabel(f"Difference from {_wrapped(scenario.reference)} in\n{what}; {metric.better} is better")
         if axes.get_legend_handles_labels()[0]:
             axes.legend(frameon=False)
 
@@ -164,6 +164,7 @@ def profile_plot(profiles: Mapping[str, tuple[Array, Array]]) -> Chart:
             )
         if np.ptp(axes.get_xlim()) > 200:  # or one poor policy would squeeze all the others
             axes.set_xscale("symlog", linthresh=10)
+            axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlabel="Gain over the reference (%)", ylabel="Runs with a higher gain (%)")
         axes.figure.legend(frameon=False, loc="outside right upper")
 

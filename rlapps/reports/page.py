@@ -30,7 +30,8 @@ def document(results: "Results", brief: bool = False) -> Document:
         metric = sweep.scenario.metrics[0]
         blocks += [Heading(f"{sweep.name}: {metric.name} against {sweep.setting}", 1)]
         blocks += map(Text, sweeps.sentences(sweep))
-        blocks += [Figure(figures.sweep_plot(sweep.setting, metric, sweep.rows), "Means, with their 95% intervals.")]
+        axis = f"{sweep.setting} ({unit})" if (unit := sweep.scenario.units.get(sweep.setting)) else sweep.setting
+        blocks += [Figure(figures.sweep_plot(axis, metric, sweep.rows), "Means, with their 95% intervals.")]
     for scenario in record.scenarios:
         part = _Part(results, scenario, summary)
         blocks += part.verdict() if brief else [*part.verdict(), *part.losses(), *part.learning(), *part.details()]

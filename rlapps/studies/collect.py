@@ -16,6 +16,7 @@ from ..record import PolicyRecord, RunRecord, ScenarioRecord, WorstEpisode
 from ..reports.figures import domain_picture
 from ..results import CURVES, EPISODES, KEYS, SERIES, TIMINGS, Results
 from ..scenario import Scenario
+from ..settings import units_of
 from .jobs import Job, Outcome, unpack
 from .plan import Contest, Trial
 from .provenance import hardware, versions
@@ -114,7 +115,7 @@ class Collector:
             resampled=any(RESAMPLES in tables for tables in first_episodes.values()),
             reference=reference, best_rule=best_rule, left_out=contest.left_out, margin=self.request.study.margin,
             policies=policies, notes=notes, notice=scenario.domain.notice,
-            objectives=list(scenario.sample_batch.objectives), worst=worst,
+            objectives=list(scenario.sample_batch.objectives), worst=worst, units=units_of(scenario.domain.settings),
         )  # fmt: skip
 
     def _finalise(self, scenario: Scenario) -> None:

@@ -40,9 +40,7 @@ class BiddingSettings(Settings):
         if "click_rate" not in table and "click" not in table:
             raise InputError(f"{self.file} needs a column click_rate or click, or an auction has no worth.")
         if "time" in table:
-            table = table.take(
-                np.argsort(table.numbers("time") if table.holds_numbers("time") else table.times("time"), kind="stable")
-            )
+            table = table.take(np.argsort(table.moments("time"), kind="stable"))
         prices, early = table.numbers("price"), slice(int(SPLITS["train"][1] * len(table)))
         clicks = table.flags("click") if "click" in table else np.full(len(table), np.nan)
         rates = table.numbers("click_rate") if "click_rate" in table else np.full(len(table), clicks[early].mean())

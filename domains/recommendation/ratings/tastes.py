@@ -47,8 +47,7 @@ def _tastes(path: Path | None, changed: int) -> Tastes:
         raise InputError(f"{path} has more than the limit of {MOST_ITEMS:,} items.")
     ratings, order = table.numbers("rating", low=-np.inf), np.random.default_rng(0).permutation(len(table))
     if "time" in table:
-        times = table.numbers("time") if table.holds_numbers("time") else table.times("time")
-        order = np.argsort(times, kind="stable")
+        order = np.argsort(table.moments("time"), kind="stable")
     # Of two ratings of the same item by the same user, the later stands.
     pairs = (users.astype(np.int64) * len(item_ids) + items)[order if "time" in table else slice(None)][::-1]
     kept = np.zeros(len(table), np.bool_)
