@@ -22,20 +22,23 @@ def step():
     if env.step(Action(0.06 * np.random.rand(), 0))[2]:
         env.reset()
 """
-# The same equations in Python, at our tolerance, through odeint: SciPy's fastest way to LSODA.
+# The same equations in Python, at our tolerance, through SciPy's two ways to LSODA.
 LSODA = """
-from scipy.integrate import odeint
+from scipy.integrate import odeint, solve_ivp
 from rlapps_domains.treatment.hiv import START, TOLERANCE, rates
 state, slopes, count = np.array(START), [0.0] * 6, 0
-def slope(values, time, inputs):
+def slope(time, values, inputs):
     rates.py_func(values.tolist(), inputs, slopes)
     return slopes
 def step():
     global state, count
     rti, pi, count = 0.7 * (np.random.rand() < 0.5), 0.3 * (np.random.rand() < 0.5), count + 1
     inputs = ((1 - rti) * 8e-7, (1 - 0.34 * rti) * 1e-4, 70 * (1 - pi))
-    state = odeint(slope, state if count % 200 else START, [0, 5], (inputs,), rtol=TOLERANCE, mxstep=10**5)[1]
+    state = state if count % 200 else START
+    state = {}
 """
+ODEINT = "odeint(slope, state, [0, 5], (inputs,), rtol=TOLERANCE, mxstep=10**5, tfirst=True)[1]"
+SOLVE_IVP = "solve_ivp(slope, [0, 5], state, 'LSODA', args=(inputs,), rtol=TOLERANCE).y[:, -1]"
 DTRGYM = """
 sys.modules["DTRGym"] = package = types.ModuleType("DTRGym")
 package.__path__ = [f"{FOLDER}/DTRGym"]
@@ -63,6 +66,7 @@ def step():
 RECSIM = """
 for name in ("tensorflow", "tensorflow.compat", "tensorflow.compat.v1", "gin", "gin.tf", "recsim.simulator.runner_lib"):
     sys.modules[name] = unittest.mock.MagicMock()
+sys.modules["gin"].configurable = lambda kind: kind
 np.float, np.int = float, int
 sys.modules["six"] = types.SimpleNamespace(add_metaclass=lambda kind: lambda cls: cls)
 from recsim.environments import interest_evolution
@@ -74,16 +78,17 @@ def step():
         env.reset()
 """
 PEERS = {
-    "treatment/diabetes": ("simglucose==0.2.11", SIMGLUCOSE),
-    "treatment/hiv": ("simglucose==0.2.11", LSODA),
-    "treatment/chemo": ("DTRGym==0.1.0", DTRGYM),
-    "trading/sp500": ("finrl==0.3.7", FINRL),
-    "recommendation/interests": ("recsim==0.2.4", RECSIM),
+    "simglucose": ("treatment/diabetes", "simglucose==0.2.11", SIMGLUCOSE),
+    "solve_ivp": ("treatment/hiv", None, LSODA.format(SOLVE_IVP)),
+    "odeint": ("treatment/hiv", None, LSODA.format(ODEINT)),
+    "DTRGym": ("treatment/chemo", "DTRGym==0.1.0", DTRGYM),
+    "FinRL": ("trading/sp500", "finrl==0.3.7", FINRL),
+    "RecSim": ("recommendation/interests", "recsim==0.2.4", RECSIM),
 }
 
-for scenario, peer in PEERS.items():
+for title, (scenario, *peer) in PEERS.items():
     ours = {name: partial(env_rate, scenario, size) for name, size in (("single", None), ("vector", 256))}
     rates = take_turns({"peer": partial(peer_rate, *peer)} | ours, rounds=3)
     ratios = ", ".join(f"{name} {rates[name]:,.0f} ({rates[name] / rates['peer']:,.0f}x)" for name in ours)
-    print(f"{scenario}: peer {rates['peer']:,.0f}, {ratios}", flush=True)
+    print(f"{scenario}: {title} {rates['peer']:,.0f}, {ratios}", flush=True)
 print(f"trading/market-making, 1,000 rows: {env_rate('trading/market-making', 1000):,.0f}")

@@ -26,10 +26,10 @@ def peer_python(requirement: str) -> Path:
     return folder / "bin/python"
 
 
-def peer_rate(requirement: str, setup: str) -> float:
+def peer_rate(requirement: str | None, setup: str) -> float:
     """Steps a CPU second of a peer whose own pins no longer install. `setup` defines its `step()`."""
-    folder = PEERS / requirement.partition("=")[0]
-    if not folder.exists():
+    folder = PEERS / (requirement or "").partition("=")[0]
+    if requirement and not folder.exists():
         options = ["--quiet", "--no-deps", "--ignore-requires-python", "--target", folder]
         subprocess.run([sys.executable, "-m", "pip", "install", *options, requirement], check=True)
     code = f"""
