@@ -14,7 +14,7 @@ START = (163573.0, 11945.0, 5.0, 46.0, 63919.0, 24.0)  # in each mL
 NOMINAL = (8e-7, 1e-4, 0.34)  # the two rates of infection, and the RTI's share of its efficacy in macrophages
 DAYS = 5.0
 NONE, BOTH = 0, 3  # 1 is the protease inhibitor alone, and 2 the reverse transcriptase inhibitor
-TOLERANCE = 1e-5
+TOLERANCE = 2e-6
 AIDS = 200_000  # CD4 cells in each mL
 
 
