@@ -12,6 +12,7 @@ import argparse
 import contextlib
 import gc
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -26,12 +27,12 @@ from rlapps.policies.choice import choose
 from rlapps.scenario import load_scenario
 from rlapps.studies.worker import GC_THRESHOLD
 
-HERE, SECONDS = Path(__file__).parent, 0.25
+HERE, SECONDS, PATIENCE = Path(__file__).parent, 0.25, 6
 PEERS = ("jobshop_speed", "driving_speed", "routing_speed", "stepped_domains", "ppo_speed", "tabular")
 FAMILIES = ("ppo", "dqn", "naf", "q-learning", "es", "slateq", "shared", "sb3-ppo")
 # The first of these that a scenario has is made ten times as large. Those with none have one size.
 GROWING = (
-    "vehicles", "columns", "floors", "jobs", "assets", "candidates", "arms", "variants", "auctions", "paths", "days",
+    "vehicles", "channels", "floors", "jobs", "assets", "candidates", "arms", "variants", "auctions", "paths", "days",
     "states", "corridor", "slices", "horizon",
 )  # fmt: skip
 
@@ -49,22 +50,26 @@ def larger(name):
     return None
 
 
+def stop(*_):
+    raise Enough
+
+
 def learner_rate(scenario, learner):
-    """From the first update on, so that nothing is counted that happens once."""
+    """From the first update on, so that nothing is counted that happens once. None if two take too long."""
     marks = []
 
     def note(fraction):
         marks.append((training.done, time.process_time()))
         if marks[-1][1] - marks[0][1] > SECONDS:
-            raise Enough
+            stop()
 
-    try:
+    with contextlib.suppress(Enough, rlapps.InputError):  # it may not fit
         choice = choose(learner, scenario, Path.cwd())
-        choice.learner().train(training := choice.training(scenario, 10**9, on_progress=note))
-    except rlapps.InputError:  # it does not fit
-        return None
-    except Enough:
-        return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1])
+        instance, training = choice.learner(), choice.training(scenario, 10**9, on_progress=note)
+        signal.setitimer(signal.ITIMER_PROF, PATIENCE)
+        instance.train(training)
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return (marks[-1][0] - marks[0][0]) / (marks[-1][1] - marks[0][1]) if len(marks) > 1 else None
 
 
 def envs(name, settings):
@@ -99,6 +104,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", choices=[*parts, "peers"], action="append")
     options, path = parser.parse_args(), HERE / "speeds.csv"
     gc.set_threshold(GC_THRESHOLD)
+    signal.signal(signal.SIGPROF, stop)
     for part in (part for part in parts if part in (options.only or parts)):
         for name in options.scenarios:
             for settings in [{}, *filter(None, [larger(name)])]:
