@@ -1,5 +1,6 @@
 """A learner that starts as a clone."""
 
+import math
 from copy import deepcopy
 from typing import Any
 
@@ -10,6 +11,7 @@ from ..offline.cloning import clone
 from ..offline.minibatches import FittingSettings
 
 SOFTNESS = 0.3
+MOST_NUMBERS = 2**25  # in the cloned observations; with large ones, both the steps and the updates are cut
 
 
 class WarmStart(Composite):
@@ -26,13 +28,17 @@ class WarmStart(Composite):
         return super().misfit(scenario) or "it builds on ppo, reinforce, a3c or es, with no lstm" * (not has_actor)
 
     def train(self, training: Training) -> None:
-        settings = self.settings
+        settings, spaces = self.settings, training.spaces
+        share = min(
+            1, MOST_NUMBERS / settings.demonstrations / (1 + spaces.width + spaces.choices * len(spaces.columns))
+        )
+        steps, updates = (math.ceil(share * count) for count in (settings.demonstrations, settings.updates))
 
         def begin(policy: Any) -> None:
-            log, rng = training.demonstrations(settings.demonstrations, settings.explore), training.rng()
+            log, rng = training.demonstrations(steps, settings.explore), training.rng()
             policy.encoder.fit(log.seen.take(log.states))
             pupil = deepcopy(policy)  # the learner's optimiser holds the policy's own weights
-            clone(pupil, log, FittingSettings(updates=settings.updates), rng, SOFTNESS * bool(training.spaces.choices))
+            clone(pupil, log, FittingSettings(updates=updates), rng, SOFTNESS * bool(spaces.choices))
             policy.load(pupil.arrays())
             training.begin(policy)
 
