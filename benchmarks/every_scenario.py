@@ -63,7 +63,8 @@ def learner_rate(scenario, learner):
         if marks[-1][1] - marks[0][1] > SECONDS:
             stop()
 
-    with contextlib.suppress(Enough, rlapps.InputError):  # it may not fit
+    # It may not fit; and within a compiled call, `Enough` becomes a SystemError.
+    with contextlib.suppress(Enough, SystemError, rlapps.InputError):
         choice = choose(learner, scenario, Path.cwd())
         instance, training = choice.learner(), choice.training(scenario, 10**9, on_progress=note)
         signal.setitimer(signal.ITIMER_PROF, PATIENCE)
