@@ -41,7 +41,7 @@ def test_rows_are_the_same_for_any_workers_and_any_order_of_policies():
     )
 
     page = Path("a/report.html").read_text()
-    assert page.count("data:image/png") == 5 and not re.search(r"https?://|<script", page)
+    assert page.count("data:image/png") == 6 and not re.search(r"https?://|<script", page)
     assert "rlapps compare jobshop/taillard -p random -p fdd-mwkr" in page
     shutil.rmtree("a/jobs")
     cli("report", "a", "-o", "again.html")

@@ -36,7 +36,7 @@ def performance(returns: Array, traded: Array, periods: float) -> dict[str, Arra
 def deflated_sharpe(sharpe: Any, variance: Any, trials: int, count: Any, skewness: Any, kurtosis: Any) -> Array:
     """The chance that a Sharpe ratio for one bar beats the luckiest of `trials` (Bailey and Lopez de Prado, 2014)."""
     lucky = (
-        (1 - np.euler_gamma) * ndtri(1 - 1 / trials) + np.euler_gamma * ndtri(1 - 1 / (trials * np.e))
+        (1 - np.euler_gamma) * ndtri(1 - 1 / trials) + np.euler_gamma * ndtri(1 - 1 / (trials * np.exp(1)))
         if trials > 1
         else 0
     )
