@@ -1,6 +1,9 @@
+import gc
 import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch is imported: tests run side by side
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred commands would compile our source again
+gc.set_threshold(50_000)  # as in a worker
 
 from pathlib import Path
 

@@ -45,7 +45,17 @@ PLAINER = {
     "elevator": ["down-peak", "down-peak-2up", "up-peak", "lunch"],
     "recommendation": ["bidding-steady"],
     "trading": ["sp500"],
-    "textbook": ["bandit", "cliff", "climbing", "four-rooms", "office", "rock-paper-scissors", "prisoners-dilemma"],
+    "textbook": [
+        "bandit",
+        "cliff",
+        "climbing",
+        "four-rooms",
+        "office",
+        "rock-paper-scissors",
+        "prisoners-dilemma",
+        "random-walk",
+        "maximisation-bias",
+    ],
     "routing": ["geant2", "gbn", "failures", "zoo"],
 }
 CHECKED = {
