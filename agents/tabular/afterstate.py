@@ -77,7 +77,9 @@ class AfterstateTD(Learner):
             np.arange(settings.envs),
             settings.rate(training),
         )
-        batch, width = stream.batch, len(policy.weights)
+        # Hidden fields join the value, for training only. No action changes them, but without them the features get
+        # the credit for what they merely go with: a crowded network looks good, as it foretells more traffic.
+        batch, width = stream.batch, len(policy.weights) + len(training.spaces.hidden)
         # TD's expected update is `earned - system @ weights`; the weights at which it is 0 are where TD would end.
         system, earned = np.zeros((width, width)), np.zeros(width)
         training.begin(policy, {"stream": stream, "sums": Variables(system, earned)})
@@ -92,7 +94,7 @@ class AfterstateTD(Learner):
                 if settings.epsilon:
                     anything = (batch.observation.mask * rng.random(batch.observation.mask.shape)).argmax(1)
                     actions = np.where(rng.random(len(rows)) < settings.epsilon, anything, actions)
-                after = policy.features(batch.observation, actions)
+                after = np.hstack([policy.features(batch.observation, actions), batch.hidden])
                 system += traces.T @ (before - discounts[:, None] * after)
                 earned += rewards @ traces
                 traces, before = after + (settings.trace_decay * discounts)[:, None] * traces, after
@@ -101,6 +103,8 @@ class AfterstateTD(Learner):
                 if len(ended):  # a step that was cut short has no afterstate to look ahead to, and is left out
                     discounts[ended], traces[batch.truncated] = 0, 0
                     stream.restart(ended)
-            scale = np.sqrt(np.abs(system.diagonal())) + 1e-30
-            policy.weights[:] = np.linalg.lstsq(system / np.outer(scale, scale), earned / scale, rcond=1e-12)[0] / scale
+            scale = np.sqrt(np.abs(system.diagonal()))
+            scale[scale == 0] = np.inf  # a feature that never showed gets no weight
+            solved = np.linalg.lstsq(system / np.outer(scale, scale), earned / scale, rcond=1e-12)[0] / scale
+            policy.weights[:] = solved[: len(policy.weights)]
             training.advance(horizon * settings.envs, float(policy.weights.sum()))

@@ -26,6 +26,8 @@ from .spectrum import (
 
 BLOCK = 1024  # calls drawn at a time
 DROPPED = -1
+WAVES = np.arange(1, 4)  # where the load is in its cycle is told by this many sines and cosines
+TICK = 0.1  # minutes between updates of the hidden fields
 Process = Generator[simpy.Event, Any, None]
 
 
@@ -44,7 +46,9 @@ class CellularNetwork(SimPyModel):
 
     @classmethod
     def describe(cls, settings: ChannelSettings) -> Spaces:
-        return Spaces.candidates(settings.channels + 1, COLUMNS, CONTEXT)
+        hidden = ["failed_channels", *(f"load_{kind}_{wave}" for kind in ("cos", "sin") for wave in WAVES)]
+        changing = settings.rush or settings.failures_per_hour
+        return Spaces.candidates(settings.channels + 1, COLUMNS, CONTEXT).with_hidden(hidden if changing else [])
 
     def start(self) -> None:
         settings, grid = self.settings, self.settings.grid
@@ -56,7 +60,11 @@ class CellularNetwork(SimPyModel):
         add_cells(*self.network)
         self.calls: dict[tuple[int, int], Call] = {}
         self.offered, self.blocked = [0] * len(weights), [0] * len(weights)
-        self.dropped = 0
+        self.dropped = self.failed = 0
+        # The load is lowest when scoring starts. Training episodes are short, so they start anywhere in the cycle.
+        self.quietest = self.stream("cycle").uniform(0, settings.minutes) if self.split == "train" else self.warm_up
+        if self.split == "train" and len(self.hidden):
+            self.env.process(self._write_hidden())
         self.env.process(self._arrivals())
         if settings.failures_per_hour:
             self.env.process(self._failures())
@@ -64,8 +72,6 @@ class CellularNetwork(SimPyModel):
     def _traffic(self) -> Iterator[tuple[float, int, float, float, float]]:
         """Each call's time, cell and length; a draw that decides on its hand-off; and its length after that."""
         settings, cells, time = self.settings, len(self.offered), 0.0
-        # The load is lowest when scoring starts. Training episodes are short, so they start anywhere in the cycle.
-        lowest = self.stream("cycle").uniform(0, settings.minutes) if self.split == "train" else self.warm_up
         while True:
             peak = settings.calls_per_hour * (1 + settings.rush) * cells
             times = time + self.stream("arrivals").exponential(60 / peak, BLOCK).cumsum()
@@ -80,7 +86,7 @@ class CellularNetwork(SimPyModel):
                 self.stream("handoffs").random(BLOCK),
                 self.stream("rests").exponential(settings.handoff_minutes, BLOCK),
             )
-            load = 1 - settings.rush * np.cos(2 * np.pi * (times - lowest) / settings.minutes)
+            load = 1 - settings.rush * np.cos(2 * np.pi * (times - self.quietest) / settings.minutes)
             kept = self.stream("thinning").random(BLOCK) * (1 + settings.rush) < load
             yield from zip(*(column[kept].tolist() for column in (times, places, lengths, moves, rests)), strict=True)
 
@@ -142,8 +148,16 @@ class CellularNetwork(SimPyModel):
                 call.channel, self.dropped = DROPPED, self.dropped + (self.env.now >= self.warm_up)
                 self._occupy(cell, channel, -1)
         switch(*self.network, channel, 1)
+        self.failed += 1
         yield self.env.timeout(length)
         switch(*self.network, channel, -1)
+        self.failed -= 1
+
+    def _write_hidden(self) -> Process:
+        while True:
+            angles = 2 * np.pi * WAVES * (self.env.now - self.quietest) / self.settings.minutes
+            self.hidden[:] = 10 * self.failed / self.settings.channels, *np.cos(angles), *np.sin(angles)
+            yield self.env.timeout(TICK)
 
     def _occupy(self, cell: int, channel: int, change: int) -> None:
         occupy(*self.network, cell, channel, change)

@@ -27,6 +27,11 @@ class Clock(simpy.Environment):
     asked: Decision | None = None
     finished = False
 
+    def __init__(self) -> None:
+        super().__init__()
+        # SimPy binds these once for speed, but not in a subclass.
+        vars(self).update(timeout=self.timeout, process=self.process, event=self.event)
+
     def decisions(self, horizon: float) -> Generator[None, Any, None]:
         """Does what `run(until=horizon)` does, but yields at each decision and is sent the action."""
         queue = self._queue

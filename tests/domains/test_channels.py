@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rlapps_domains.channels.grid import hexagonal_grid, interference_graph
 from rlapps_domains.channels.rules import bdcl
-from rlapps_domains.channels.spectrum import FAILED, USERS, add_cells, empty_spectrum, occupy, switch
+from rlapps_domains.channels.spectrum import FAILED, TOTALS, USERS, add_cells, empty_spectrum, occupy, switch
 
 import rlapps
 from rlapps.policies.rules import RulePolicy
@@ -127,3 +127,12 @@ def test_afterstate_td_learns_to_block_less_than_maxavail():
     policy = trained("channels/7x7", "afterstate-td", 120_000, **small)[0]
     ours, rule = (played("channels/7x7", one, 10, **small).rows["blocking"].mean() for one in (policy, "maxavail"))
     assert ours < 0.99 * rule
+
+
+def test_afterstate_td_does_not_take_the_rush_for_the_worth_of_a_call():
+    """A call lasts 3 minutes and is discounted by 1 a minute, so it is worth 3/4 at most, however busy the hour."""
+    small = {"rows": 4, "columns": 4, "channels": 21, "calls_per_hour": 60}
+    policy = trained("channels/rush-hour", "afterstate-td[keep=last]", 120_000, **small)[0]
+    weights = dict(zip(TOTALS, policy.weights, strict=False))
+    assert 0.5 < weights["calls"] < 0.9
+    assert weights["handoff_due"] == weights["handoff_stuck"] == 0  # never seen
