@@ -91,7 +91,8 @@ def run(name, budgets, roles, out, workers):
     scenario = load_scenario(name)
     rules = [*scenario.default_rules, *filter(None, [scenario.spec.reference])]
     for budget in (one for one in budgets if one == "quick" or name in BOARD["flagships"]):
-        if chosen := [label for label, role in contenders(name).items() if role in roles]:
+        wanted = set(roles) - ({"also"} if budget == "full" else set())
+        if chosen := [label for label, role in contenders(name).items() if role in wanted]:
             options = {"budget": budget, "seeds": SEEDS[budget], "out": out / f"{file_name(name)}-{budget}"}
             enter(results := rlapps.compare(name, [*rules, *chosen], workers=workers, **options))
             print(results, flush=True)

@@ -11,8 +11,9 @@ INTRODUCTION = """\
 
 `python reports/remake.py` writes this page. A learner's cell has its mean, its difference from the best rule with the
 95% interval, the verdict, and the CPU seconds that a seed trained for. `scoreboard.csv` has the other rules and
-metrics. Learners have 3 seeds on the quick budget and 5 on the full one. SB3's have the scenario's settings where it
-has any, and are otherwise untuned.
+metrics. Learners have 3 seeds on the quick budget and 5 on the full one. On each domain's flagship, SB3 has the best of
+three or four settings on validation episodes, and scenarios that extend the flagship inherit it; elsewhere it is untuned.
+It has no learner for teams.
 
 {tally}
 
@@ -61,7 +62,7 @@ def write_page(board, plan, contenders, folder):
                 cell(rows, metric, role, contenders[name].values())
                 for role in ("best rule", "ours", "sb3", "yardstick")
             )
-            known = "; ".join(filter(None, [yardstick, plan["published"].get(name)]))
+            known = "; ".join(filter(None, [yardstick, plan["published"].get(name), plan["remarks"].get(name)]))
             lines.append(f"| `{name}` | {wording.heading(metric)}, {metric.better} | {' | '.join(cells)} | {known} |")
         lines.append("")
     (folder / "scoreboard.md").write_text("\n".join(lines))

@@ -12,6 +12,8 @@ from ..controls import ControlRange, top, weights_of
 from ..experience import Stream
 from ..networks.encoder import Encoder
 
+RATE_MEMORY = 0.998
+
 
 def sb3_spaces(spaces: Spaces, encoder: Encoder) -> tuple[gymnasium.spaces.Box, gymnasium.Space[Any]]:
     """One flat, normalised vector: the state, a row for each candidate, the mask. Controls run from -1 to 1."""
@@ -48,6 +50,8 @@ class BatchVecEnv(VecEnv):
     def __init__(self, training: Training, size: int, encoder: Encoder) -> None:
         self.stream, self.encoder, self.spaces = Stream(training, size, stagger=True), encoder, training.spaces
         self.batch, self.range = self.stream.batch, ControlRange(self.spaces)
+        self.endless = getattr(training.scenario.domain.simulator, "continuing", False)
+        self.recent = np.zeros(2)  # reward and time
         super().__init__(size, *sb3_spaces(self.spaces, encoder))
 
     def reset(self) -> Array:
@@ -65,7 +69,16 @@ class BatchVecEnv(VecEnv):
             for row, last in zip(ended, flatten(self.spaces, self.encoder, batch.observation, ended), strict=True):
                 infos[row] = {"terminal_observation": last, "TimeLimit.truncated": not batch.terminated[row]}
             self.stream.restart(ended)
-        return self.reset(), batch.reward.astype(np.float32), done, infos
+        return self.reset(), self._rewards().astype(np.float32), done, infos
+
+    def _rewards(self) -> Array:
+        """SB3 discounts by the step, so in an endless task it would gain by making steps last longer: by refusing
+        calls, say. Charging each step the average reward for its time takes that gain away."""
+        reward, elapsed = self.batch.reward, self.batch.elapsed
+        if not self.endless:
+            return reward
+        self.recent = RATE_MEMORY * self.recent + (reward.sum(), elapsed.sum())
+        return reward - elapsed * self.recent[0] / (self.recent[1] or 1)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         if method_name != "action_masks":

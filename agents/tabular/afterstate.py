@@ -9,7 +9,7 @@ from rlapps import Array, Learner, Observation, Scenario, Spaces, TrainedPolicy,
 from ..dynamic_programming.learners import DiscountSettings
 from ..experience import Stream, Variables
 
-PREFIX = "change_"
+PREFIX, LUCK = "change_", "luck_"
 UPDATES = 40
 
 
@@ -77,9 +77,10 @@ class AfterstateTD(Learner):
             np.arange(settings.envs),
             settings.rate(training),
         )
-        # Hidden fields join the value, for training only. No action changes them, but without them the features get
-        # the credit for what they merely go with: a crowded network looks good, as it foretells more traffic.
+        # Hidden fields join the value in training, so that the features get no credit for what merely goes with them.
         batch, width = stream.batch, len(policy.weights) + len(training.spaces.hidden)
+        # One named luck_... is a running sum of surprises whose mean is 0. What it explains of TD's error is noise.
+        luck = [len(policy.weights) + n for n, name in enumerate(training.spaces.hidden) if name.startswith(LUCK)]
         # TD's expected update is `earned - system @ weights`; the weights at which it is 0 are where TD would end.
         system, earned = np.zeros((width, width)), np.zeros(width)
         training.begin(policy, {"stream": stream, "sums": Variables(system, earned)})
@@ -95,7 +96,9 @@ class AfterstateTD(Learner):
                     anything = (batch.observation.mask * rng.random(batch.observation.mask.shape)).argmax(1)
                     actions = np.where(rng.random(len(rows)) < settings.epsilon, anything, actions)
                 after = np.hstack([policy.features(batch.observation, actions), batch.hidden])
-                system += traces.T @ (before - discounts[:, None] * after)
+                fall = before - discounts[:, None] * after
+                fall[:, luck] = traces[:, luck] = (after - before)[:, luck] * (discounts > 0)[:, None]
+                system += traces.T @ fall
                 earned += rewards @ traces
                 traces, before = after + (settings.trace_decay * discounts)[:, None] * traces, after
                 ended = stream.step(actions)

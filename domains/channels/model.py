@@ -16,7 +16,9 @@ from .spectrum import (
     HANDED_OFF,
     NEW_CALL,
     NOWHERE,
+    STARVED,
     TOTALS,
+    USABLE,
     add_cells,
     describe,
     empty_spectrum,
@@ -26,8 +28,6 @@ from .spectrum import (
 
 BLOCK = 1024  # calls drawn at a time
 DROPPED = -1
-WAVES = np.arange(1, 4)  # where the load is in its cycle is told by this many sines and cosines
-TICK = 0.1  # minutes between updates of the hidden fields
 Process = Generator[simpy.Event, Any, None]
 
 
@@ -35,6 +35,7 @@ Process = Generator[simpy.Event, Any, None]
 class Call:
     cell: int
     channel: int
+    hazard: float  # the rate at which it ends
 
 
 class CellularNetwork(SimPyModel):
@@ -46,9 +47,7 @@ class CellularNetwork(SimPyModel):
 
     @classmethod
     def describe(cls, settings: ChannelSettings) -> Spaces:
-        hidden = ["failed_channels", *(f"load_{kind}_{wave}" for kind in ("cos", "sin") for wave in WAVES)]
-        changing = settings.rush or settings.failures_per_hour
-        return Spaces.candidates(settings.channels + 1, COLUMNS, CONTEXT).with_hidden(hidden if changing else [])
+        return Spaces.candidates(settings.channels + 1, COLUMNS, CONTEXT).with_hidden(["luck_calls", "failed_channels"])
 
     def start(self) -> None:
         settings, grid = self.settings, self.settings.grid
@@ -60,11 +59,13 @@ class CellularNetwork(SimPyModel):
         add_cells(*self.network)
         self.calls: dict[tuple[int, int], Call] = {}
         self.offered, self.blocked = [0] * len(weights), [0] * len(weights)
-        self.dropped = self.failed = 0
-        # The load is lowest when scoring starts. Training episodes are short, so they start anywhere in the cycle.
-        self.quietest = self.stream("cycle").uniform(0, settings.minutes) if self.split == "train" else self.warm_up
-        if self.split == "train" and len(self.hidden):
-            self.env.process(self._write_hidden())
+        self.dropped = 0
+        self.training = self.split == "train"
+        self.hidden[:] = self.luck = self.counted_at = self.hazard = 0.0
+        # Training holds the load at a busy level. Under a swing that it cannot see, a learner takes a crowded network
+        # for a good one, as it foretells more calls.
+        self.rush = 0 if self.training else settings.rush
+        self.calls_per_hour = settings.calls_per_hour * (1 + (settings.rush - self.rush) / 2)
         self.env.process(self._arrivals())
         if settings.failures_per_hour:
             self.env.process(self._failures())
@@ -73,7 +74,7 @@ class CellularNetwork(SimPyModel):
         """Each call's time, cell and length; a draw that decides on its hand-off; and its length after that."""
         settings, cells, time = self.settings, len(self.offered), 0.0
         while True:
-            peak = settings.calls_per_hour * (1 + settings.rush) * cells
+            peak = self.calls_per_hour * (1 + self.rush) * cells
             times = time + self.stream("arrivals").exponential(60 / peak, BLOCK).cumsum()
             rng, time = self.stream("cells"), times[-1]
             places = (
@@ -86,8 +87,8 @@ class CellularNetwork(SimPyModel):
                 self.stream("handoffs").random(BLOCK),
                 self.stream("rests").exponential(settings.handoff_minutes, BLOCK),
             )
-            load = 1 - settings.rush * np.cos(2 * np.pi * (times - self.quietest) / settings.minutes)
-            kept = self.stream("thinning").random(BLOCK) * (1 + settings.rush) < load
+            load = 1 - self.rush * np.cos(2 * np.pi * (times - self.warm_up) / settings.minutes)
+            kept = self.stream("thinning").random(BLOCK) * (1 + self.rush) < load
             yield from zip(*(column[kept].tolist() for column in (times, places, lengths, moves, rests)), strict=True)
 
     def _arrivals(self) -> Process:
@@ -100,6 +101,8 @@ class CellularNetwork(SimPyModel):
         for time, cell, length, move, rest in self._traffic():
             yield env.timeout(max(time - env.now, 0))
             describe(*self.network, cell, NEW_CALL, NOWHERE, *self.observation)
+            if self.training:
+                self._count_luck(self.observation.context.item(USABLE) > 0)
             channel = yield self.decide()
             if time >= self.warm_up:
                 self.offered[cell] += 1
@@ -107,10 +110,12 @@ class CellularNetwork(SimPyModel):
             if channel != refuse:
                 moving = move < handoffs and adjacent[cell]
                 moving_to = adjacent[cell][int(move / handoffs * len(adjacent[cell]))] if moving else NOWHERE
-                env.process(self._talk(self._connect(cell, channel), length, moving_to, rest))
+                call = self._connect(cell, channel, self.settings.call_minutes)
+                env.process(self._talk(call, length, moving_to, rest))
 
-    def _connect(self, cell: int, channel: int) -> Call:
-        call = self.calls[cell, channel] = Call(cell, channel)
+    def _connect(self, cell: int, channel: int, mean_length: float) -> Call:
+        call = self.calls[cell, channel] = Call(cell, channel, 1 / mean_length)
+        self.hazard += call.hazard
         self._occupy(cell, channel, 1)
         return call
 
@@ -118,6 +123,9 @@ class CellularNetwork(SimPyModel):
         yield self.env.timeout(length)
         if call.channel == DROPPED:
             return
+        if self.training:
+            self._count_luck(-1)
+        self.hazard -= call.hazard
         describe(*self.network, call.cell, call.channel, moving_to, *self.observation)
         freed = yield self.decide()
         moved = self.calls.pop((call.cell, freed))
@@ -131,7 +139,8 @@ class CellularNetwork(SimPyModel):
                 self.dropped += self.env.now >= self.warm_up
                 self.add_reward(-self.settings.drop_cost)
             else:
-                yield from self._talk(self._connect(moving_to, channel), rest, NOWHERE, 0)
+                call = self._connect(moving_to, channel, self.settings.handoff_minutes)
+                yield from self._talk(call, rest, NOWHERE, 0)
 
     def _failures(self) -> Process:
         rng, settings = self.stream("failures"), self.settings
@@ -143,21 +152,24 @@ class CellularNetwork(SimPyModel):
                 outages[channel] = self.env.process(self._outage(channel, length))
 
     def _outage(self, channel: int, length: float) -> Process:
+        self._count_luck(0)
         for cell in range(len(self.offered)):
             if call := self.calls.pop((cell, channel), None):
                 call.channel, self.dropped = DROPPED, self.dropped + (self.env.now >= self.warm_up)
+                self.hazard -= call.hazard
                 self._occupy(cell, channel, -1)
         switch(*self.network, channel, 1)
-        self.failed += 1
+        self.hidden[1] += 1
         yield self.env.timeout(length)
+        self._count_luck(0)
         switch(*self.network, channel, -1)
-        self.failed -= 1
+        self.hidden[1] -= 1
 
-    def _write_hidden(self) -> Process:
-        while True:
-            angles = 2 * np.pi * WAVES * (self.env.now - self.quietest) / self.settings.minutes
-            self.hidden[:] = 10 * self.failed / self.settings.channels, *np.cos(angles), *np.sin(angles)
-            yield self.env.timeout(TICK)
+    def _count_luck(self, change: int) -> None:
+        """Keeps the calls that could start, less those that ended, beyond what was to be expected."""
+        now, starting = self.env.now, self.calls_per_hour / 60 * (len(self.offered) - self.network[3].item(STARVED))
+        self.luck += change - (starting - self.hazard) * (now - self.counted_at)
+        self.hidden[0], self.counted_at = self.luck, now
 
     def _occupy(self, cell: int, channel: int, change: int) -> None:
         occupy(*self.network, cell, channel, change)

@@ -44,7 +44,7 @@ COLUMNS = (
 )
 CONTEXT = ("departure", "usable_channels", "calls_here", "calls_per_cell", *TOTALS)
 REFUSE, OWN, TAKING, FREEING, HUNG_UP, LENDER, CHANGES = 0, 1, 2, 7, 12, 13, 14
-FIRST_TOTAL, MILD, CALLS, HANDOFF = 4, 3, 10, 11
+USABLE, FIRST_TOTAL, STARVED, MILD, CALLS, HANDOFF = 1, 4, 1, 3, 10, 11
 # Keeping to the fixed pattern packs channels well. As a total of its own, its worth is lost in the noise of TD, and a
 # learner that gets the sign wrong blocks more than maxavail.
 PATTERN = 1 / 60

@@ -9,7 +9,9 @@ from rlapps_domains.channels.rules import bdcl
 from rlapps_domains.channels.spectrum import FAILED, TOTALS, USERS, add_cells, empty_spectrum, occupy, switch
 
 import rlapps
+from rlapps.evaluation import finish
 from rlapps.policies.rules import RulePolicy
+from rlapps.scenario import load_scenario
 
 
 def erlang_b(load, channels):
@@ -132,7 +134,16 @@ def test_afterstate_td_learns_to_block_less_than_maxavail():
 def test_afterstate_td_does_not_take_the_rush_for_the_worth_of_a_call():
     """A call lasts 3 minutes and is discounted by 1 a minute, so it is worth 3/4 at most, however busy the hour."""
     small = {"rows": 4, "columns": 4, "channels": 21, "calls_per_hour": 60}
-    policy = trained("channels/rush-hour", "afterstate-td[keep=last]", 120_000, **small)[0]
+    policy = trained("channels/rush-hour", "afterstate-td", 40_000, **small)[0]
     weights = dict(zip(TOTALS, policy.weights, strict=False))
     assert 0.5 < weights["calls"] < 0.9
     assert weights["handoff_due"] == weights["handoff_stuck"] == 0  # never seen
+
+
+def test_the_luck_has_a_mean_of_zero():
+    settings = {"rows": 2, "columns": 2, "channels": 12, "calls_per_hour": 90, "handoffs": 0.4, "training_minutes": 10}
+    scenario, episodes = load_scenario("channels/rush-hour", settings), rlapps.Episodes.of("train", range(400), 0)
+    batch = scenario.batch(400, episodes)
+    finish(batch, RulePolicy(bdcl, batch.spaces, {}), episodes)
+    luck = batch.hidden[:, 0]
+    assert abs(luck.mean()) < 3 * luck.std() / 20 < 2
