@@ -79,6 +79,9 @@ def enter(*runs):
         for budget in SEEDS
     ]
     board = pd.concat([read_csv(path, keys) if path.exists() else None, *parts]).drop_duplicates(keys, keep="last")
+    # A scenario may have changed its learner since a row was entered.
+    today = [contenders(name).get(policy) for name, policy in zip(board.scenario, board.policy, strict=True)]
+    board = board.assign(role=board.role.where(board.role.isin(["rule", "best rule"]), today)).dropna(subset="role")
     write_atomically(path, to_csv(rounded(board.sort_values(keys[:2], kind="stable", ignore_index=True))))
     write_page(board, BOARD, {name: contenders(name) for name in scenario_files()}, HERE)
 
