@@ -11,7 +11,6 @@ use_one_thread()
 import argparse
 import contextlib
 import gc
-import os
 import signal
 import subprocess
 import sys
@@ -35,6 +34,13 @@ GROWING = (
     "vehicles", "channels", "floors", "jobs", "assets", "candidates", "arms", "variants", "auctions", "paths", "days",
     "states", "corridor", "slices", "horizon",
 )  # fmt: skip
+# A process of its own does the measuring, as a child's peak memory is never less than its parent's was.
+METER = """
+import resource, subprocess, sys, time
+started = time.monotonic()
+subprocess.run(sys.argv[1:], check=True)
+print(time.monotonic() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Enough(Exception):
@@ -89,13 +95,12 @@ def evaluate(name, settings):
         rule = scenario.spec.reference or scenario.default_rules[-1]
         command += ["--set", f"{key}={value}", "--episodes", "2", "-p", rule]
     while True:
-        with tempfile.TemporaryDirectory() as folder, Path(folder, "printed").open("w+") as printed:
-            started = time.monotonic()
-            _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=printed, stderr=printed).pid, 0)
-            seconds, text = time.monotonic() - started, Path(printed.name).read_text()
-        assert status == 0, text
-        if "Compiling" not in text:
-            return {"evaluate_seconds": seconds, "evaluate_megabytes": usage.ru_maxrss / 1024}
+        with tempfile.TemporaryDirectory() as folder:
+            done = subprocess.run([sys.executable, "-c", METER, *command], cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        if "Compiling" not in done.stderr:
+            seconds, kilobytes = map(float, done.stdout.split()[-2:])
+            return {"evaluate_seconds": seconds, "evaluate_megabytes": kilobytes / 1024}
 
 
 if __name__ == "__main__":

@@ -43,6 +43,7 @@ def wired_in():
         network = wired.CellularNetwork(
             scenario.settings, "test", key, scenario.spaces, scenario.spaces.allocate(1).take(0)
         )
+        network.hidden = np.zeros(len(scenario.spaces.hidden))
         network.start()
         network.env.run(until=network.horizon)
         blocking["wired in"].append(network.measure()["blocking"])
