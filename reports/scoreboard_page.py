@@ -11,9 +11,9 @@ INTRODUCTION = """\
 
 `python reports/remake.py` writes this page. A learner's cell has its mean, its difference from the best rule with the
 95% interval, the verdict, and the CPU seconds that a seed trained for. `scoreboard.csv` has the other rules and
-metrics. Learners have 3 seeds on the quick budget and 5 on the full one. On each domain's flagship, SB3 has the best of
-three or four settings on validation episodes, and scenarios that extend the flagship inherit it; elsewhere it is untuned.
-It has no learner for teams.
+metrics. Learners have 3 seeds on the quick budget and 5 on the full one. On each domain's flagship, SB3's settings were
+chosen among a few on validation episodes, and scenarios that extend the flagship inherit them. Elsewhere it is
+untuned. It has no learner for teams.
 
 {tally}
 
