@@ -89,6 +89,7 @@ def picture(board, metrics):
             ("ours", "o", "black"),
             ("SB3", "x", "black"),
             *((verdict, "-", colour) for verdict, colour in VERDICTS.items()),
+            ("neither", "-", "0.4"),
         ):
             axes.plot([], [], marker, color=colour, label=label)
         axes.set_yticks(range(len(names)), names)
@@ -97,6 +98,6 @@ def picture(board, metrics):
             ylim=(len(names) - 0.3, -0.7),
             xlabel=f"Gain over the best rule (%, cut off at {REACH}), with its 95% interval",
         )
-        axes.figure.legend(frameon=False, loc="outside upper right", ncols=4)
+        axes.figure.legend(frameon=False, loc="outside upper right", ncols=5)
 
     return charts.chart(draw, 1 + 0.21 * len(names))("png")
