@@ -3,12 +3,15 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # before torch is imported: tests run side by side
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred commands would compile our source again
-gc.set_threshold(50_000)  # as in a worker
 
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from rlapps.studies.worker import GC_THRESHOLD
+
+gc.set_threshold(GC_THRESHOLD)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -12,7 +12,7 @@ from ..controls import ControlRange, top, weights_of
 from ..experience import Stream
 from ..networks.encoder import Encoder
 
-RATE_MEMORY = 0.998
+RATE_MEMORY = 0.998  # the weight that earlier steps keep in the average reward
 
 
 def sb3_spaces(spaces: Spaces, encoder: Encoder) -> tuple[gymnasium.spaces.Box, gymnasium.Space[Any]]:

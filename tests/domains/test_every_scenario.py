@@ -45,17 +45,7 @@ PLAINER = {
     "elevator": ["down-peak", "down-peak-2up", "up-peak", "lunch"],
     "recommendation": ["bidding-steady"],
     "trading": ["sp500"],
-    "textbook": [
-        "bandit",
-        "cliff",
-        "climbing",
-        "four-rooms",
-        "office",
-        "rock-paper-scissors",
-        "prisoners-dilemma",
-        "random-walk",
-        "maximisation-bias",
-    ],
+    "textbook": ["bandit", "cliff", "climbing", "four-rooms", "office", "rock-paper-scissors", "prisoners-dilemma"],
     "routing": ["geant2", "gbn", "failures", "zoo"],
 }
 CHECKED = {

@@ -69,10 +69,10 @@ def test_rlapps_itself_installs_and_runs_outside_the_checkout(source):
         import gymnasium
         gymnasium.make("rlapps:rlapps/channels-7x7-v0")
         import rlapps, rlapps_agents, rlapps_domains, rlapps_scenarios
-        results = rlapps.compare("textbook/memory", POLICIES, seeds=1, steps=100, episodes=1)
+        results = rlapps.compare("textbook/growth", ["closed-form", "es"], seeds=1, steps=100, episodes=1)
         assert rlapps.load_policy(rlapps_scenarios.__path__[0] + "/jobshop/taillard").spaces.columns
         print(results.failures, *(m.__file__ for m in (rlapps, rlapps_agents, rlapps_domains, rlapps_scenarios)))
-        """.replace("POLICIES", "'es'" if source == "wheel" else "'random'"),
+        """,
         env=environment,
     )
     assert printed.startswith("[]") and printed.count("/site/") == 4
