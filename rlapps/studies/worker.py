@@ -22,6 +22,11 @@ from ..errors import InputError, JobError
 from ..inputs.code import describe_error
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# Left alone, glibc hands each update's freed tensors back to the system, and a training spends up to a fifth of its time
+# on getting those pages again.
+KEEP_PAGES = {
+    "GLIBC_TUNABLES": f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**28}:glibc.malloc.hugetlb=1"
+}
 GC_THRESHOLD = 50_000  # at Python's 700, a SimPy model spends a tenth of its time looking for garbage
 # Our own path comes first, so that the child imports what we would.
 START = "import sys; sys.path[:] = sys.argv[1:]; from rlapps.studies.worker import serve; serve()"
@@ -34,7 +39,7 @@ class Worker:
             [sys.executable, "-P", "-c", START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, **ONE_THREAD, **environment},
+            env={**KEEP_PAGES, **os.environ, **ONE_THREAD, **environment},
             start_new_session=True,  # Ctrl-C is for us to handle
         )
 
