@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rlapps import Array, Learner, Observation, Scenario, Spaces, TrainedPolicy, Training, setting
+from rlapps import Array, Learner, Observation, Scenario, Spaces, TrainedPolicy, Training, jit, setting
 
 from ..dynamic_programming.learners import DiscountSettings
 from ..experience import Stream, Variables
@@ -21,20 +21,15 @@ def paired_names(spaces: Spaces) -> list[str]:
 class AfterstatePolicy(TrainedPolicy):
     def __init__(self, spaces: Spaces) -> None:
         names = paired_names(spaces)
-        self.fields = [spaces.context.index(name) for name in names]
-        self.columns = [spaces.columns.index(PREFIX + name) for name in names]
+        self.fields = np.array([spaces.context.index(name) for name in names], np.int64)
+        self.columns = np.array([spaces.columns.index(PREFIX + name) for name in names], np.int64)
         self.weights = np.zeros(len(names) + 1)  # the last is the constant's
 
     def act(self, observation: Observation, rows: Array) -> Array:
-        by_column = np.zeros(observation.candidates.shape[2], np.float32)
-        by_column[self.columns] = self.weights[:-1]
-        return np.where(observation.mask, observation.candidates @ by_column, -np.inf).argmax(1)
+        return _best_change(observation.candidates, observation.mask, self.columns, self.weights)
 
     def features(self, observation: Observation, actions: Array) -> Array:
-        features = np.ones((len(actions), len(self.weights)))
-        features[:, :-1] = observation.context[:, self.fields]
-        features[:, :-1] += observation.candidates[np.arange(len(actions)), actions][:, self.columns]
-        return features
+        return _afterstates(observation.context, observation.candidates, actions, self.fields, self.columns)
 
     def values(self, observation: Observation) -> Array:
         return self.features(observation, self.act(observation, np.arange(len(observation.mask)))) @ self.weights
@@ -80,7 +75,7 @@ class AfterstateTD(Learner):
         # Hidden fields join the value in training, so that the features get no credit for what merely goes with them.
         batch, width = stream.batch, len(policy.weights) + len(training.spaces.hidden)
         # One named luck_... is a running sum of surprises whose mean is 0. What it explains of TD's error is noise.
-        luck = [len(policy.weights) + n for n, name in enumerate(training.spaces.hidden) if name.startswith(LUCK)]
+        luck = np.array([False] * len(policy.weights) + [name.startswith(LUCK) for name in training.spaces.hidden])
         # TD's expected update is `earned - system @ weights`; the weights at which it is 0 are where TD would end.
         system, earned = np.zeros((width, width)), np.zeros(width)
         training.begin(policy, {"stream": stream, "sums": Variables(system, earned)})
@@ -96,12 +91,8 @@ class AfterstateTD(Learner):
                     anything = (batch.observation.mask * rng.random(batch.observation.mask.shape)).argmax(1)
                     actions = np.where(rng.random(len(rows)) < settings.epsilon, anything, actions)
                 after = np.hstack([policy.features(batch.observation, actions), batch.hidden])
-                fall = before - discounts[:, None] * after
-                fall[:, luck] = traces[:, luck] = (after - before)[:, luck] * (discounts > 0)[:, None]
-                system += traces.T @ fall
-                earned += rewards @ traces
-                traces, before = after + (settings.trace_decay * discounts)[:, None] * traces, after
-                ended = stream.step(actions)
+                _add_step(system, earned, traces, before, after, rewards, discounts, luck, settings.trace_decay)
+                before, ended = after, stream.step(actions)
                 rewards, discounts = batch.reward.copy(), np.exp(-rate * batch.elapsed)
                 if len(ended):  # a step that was cut short has no afterstate to look ahead to, and is left out
                     discounts[ended], traces[batch.truncated] = 0, 0
@@ -111,3 +102,47 @@ class AfterstateTD(Learner):
             solved = np.linalg.lstsq(system / np.outer(scale, scale), earned / scale, rcond=1e-12)[0] / scale
             policy.weights[:] = solved[: len(policy.weights)]
             training.advance(horizon * settings.envs, float(policy.weights.sum()))
+
+
+@jit
+def _best_change(candidates: Array, mask: Array, columns: Array, weights: Array) -> Array:
+    actions = np.zeros(len(mask), np.int64)
+    for row in range(len(mask)):
+        best = -np.inf
+        for choice in range(mask.shape[1]):
+            if mask[row, choice]:
+                change = 0.0
+                for index in range(len(columns)):
+                    change += weights[index] * candidates[row, choice, columns[index]]
+                if change > best:
+                    actions[row], best = choice, change
+    return actions
+
+
+@jit
+def _afterstates(context: Array, candidates: Array, actions: Array, fields: Array, columns: Array) -> Array:
+    features = np.ones((len(actions), len(fields) + 1))
+    for row, action in enumerate(actions):
+        for index in range(len(fields)):
+            features[row, index] = np.float64(context[row, fields[index]]) + candidates[row, action, columns[index]]
+    return features
+
+
+@jit
+def _add_step(
+    system: Array, earned: Array, traces: Array, before: Array, after: Array, rewards: Array, discounts: Array,
+    luck: Array, trace_decay: float,
+) -> None:  # fmt: skip
+    """Adds each row's move from one afterstate to the next to the sums, and brings its traces up to date."""
+    fall = np.empty(len(earned))
+    for row, discount in enumerate(discounts):
+        for index in range(len(fall)):
+            fall[index] = before[row, index] - discount * after[row, index]
+            if luck[index]:
+                fall[index] = traces[row, index] = (after[row, index] - before[row, index]) * (discount > 0)
+        for index in range(len(fall)):
+            trace = traces[row, index]
+            for other in range(len(fall)):
+                system[index, other] += trace * fall[other]
+            earned[index] += rewards[row] * trace
+            traces[row, index] = after[row, index] + trace_decay * discount * trace
