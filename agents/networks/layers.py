@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rlapps import Array
+from rlapps import Array, jit
 
 Activation = Literal["tanh", "relu"]
 ILLEGAL = -1e9  # finite, so that a probability of 0 times its logarithm is 0
+SATURATED = np.float32(7.3)  # beyond it, tanh is within 1e-6 of 1
 
 
 class Network(nn.Module):
@@ -43,12 +44,27 @@ def load_module(module: nn.Module, arrays: Mapping[str, Array]) -> None:
     module.load_state_dict({name: torch.tensor(arrays[name]) for name in module.state_dict()})
 
 
-class NumPyTanh(torch.autograd.Function):
-    """On some processors torch's tanh takes seven times as long as NumPy's."""
+@jit
+def _fraction_tanh(values: Array) -> Array:
+    """Lambert's continued fraction, to within 1e-6. Its one division lets the loop take eight values at a time."""
+    result = np.empty_like(values)
+    for index in range(len(values)):
+        value = values[index]
+        value = SATURATED if value > SATURATED else -SATURATED if value < -SATURATED else value  # NaN stays NaN
+        above, below = np.float32(21), np.float32(1)
+        for odd in range(19, 0, -2):
+            above, below = np.float32(odd) * above + value * value * below, above
+        result[index] = value * below / above
+    return result
+
+
+class FastTanh(torch.autograd.Function):
+    """With torch's tanh or NumPy's, the activation costs more than the layer before it."""
 
     @staticmethod
     def forward(context: Any, values: Tensor) -> Tensor:
-        context.save_for_backward(result := torch.from_numpy(np.tanh(values.detach().numpy())))
+        flat = _fraction_tanh(values.detach().numpy().ravel())
+        context.save_for_backward(result := torch.from_numpy(flat.reshape(values.shape)))
         return result
 
     @staticmethod
@@ -57,7 +73,7 @@ class NumPyTanh(torch.autograd.Function):
 
 
 def _tanh(values: Tensor) -> Tensor:
-    return NumPyTanh.apply(values) if values.is_cpu and values.numel() >= 4096 else values.tanh()
+    return FastTanh.apply(values) if values.is_cpu and values.numel() >= 4096 else values.tanh()
 
 
 class Mlp(Network):

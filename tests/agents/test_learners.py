@@ -134,6 +134,27 @@ def test_sb3_is_told_of_a_cut_and_of_the_last_observation():
         assert done.all() and infos[0]["TimeLimit.truncated"] is cut and "terminal_observation" in infos[0]
 
 
+def test_in_an_endless_task_sb3_gains_nothing_by_making_steps_last(tmp_path):
+    from rlapps_agents.networks.encoder import Encoder
+    from rlapps_agents.sb3.vec_env import BatchVecEnv
+
+    endless = tmp_path / "endless.py"
+    endless.write_text(Path(toy("durations")).read_text().replace("horizon = 100", "horizon, continuing = 100, True"))
+    for model, expected in [(toy("durations"), [1, 3]), (str(endless), [1 - 4 / 11, 3 - 10 * 4 / 11])]:
+        training = rlapps.Training(load_scenario(model), 100)
+        env = BatchVecEnv(training, 2, Encoder(training.spaces))
+        assert env.step(np.array([0, 1]))[1] == pytest.approx(expected)  # a short job beside a long one
+
+
+def test_the_fast_tanh_and_its_gradient_are_torchs():
+    from rlapps_agents.networks.layers import FastTanh
+
+    values = torch.cat([torch.linspace(-12, 12, 9997), torch.tensor([torch.inf, -torch.inf, torch.nan])])
+    values = values.reshape(100, 100).T.requires_grad_()
+    ours, theirs = ((out, *torch.autograd.grad(out.sum(), values)) for out in (FastTanh.apply(values), values.tanh()))
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=2e-6, equal_nan=True)
+
+
 @pytest.mark.parametrize(("name", "form"), [task for task in TASKS if "[" not in task[0]] + LINEAR)
 def test_a_nan_reward_stops_every_learner_where_it_comes(name, form):
     with pytest.raises(rlapps.JobError, match=r"The reward is nan at step \d of train episode \d+"):
