@@ -78,9 +78,11 @@ class Replay(Variables):
         self.highest[0] = max(self.highest[0], self.priorities[places].max())
 
     def _inputs(self, store: list[Array], places: Array) -> Inputs:
-        mask = store[2][places]
-        owners, choices = mask.nonzero() if self.row_width else (None, None)
-        return Inputs(store[0][places], store[1][places[owners], choices] if self.row_width else NO_ROWS, mask)
+        state, rows, mask = store[0][places], NO_ROWS, store[2][places]
+        if self.row_width:  # `take` needs half the time of indexing by two arrays
+            owners, choices = mask.nonzero()
+            rows = store[1].reshape(-1, self.row_width).take(places[owners] * mask.shape[1] + choices, axis=0)
+        return Inputs(state, rows, mask)
 
 
 @jit
