@@ -13,8 +13,8 @@ INTRODUCTION = """\
 95% interval, the verdict, and the CPU seconds that a seed trained for. `scoreboard.csv` has the other rules and
 metrics. Learners have 3 seeds on the quick budget and 5 on the full one. On each domain's flagship, SB3's settings were
 chosen among a few on validation episodes, and scenarios that extend the flagship inherit them. Elsewhere it is
-untuned. It has no learner for teams. Compare CPU seconds within a row: rows come from machines whose speeds differ up to
-threefold.
+untuned. It has no learner for teams. Compare CPU seconds within a row: rows come from machines whose speeds differ up
+to threefold.
 
 {tally}
 

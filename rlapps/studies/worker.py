@@ -22,8 +22,8 @@ from ..errors import InputError, JobError
 from ..inputs.code import describe_error
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-# Left alone, glibc hands each update's freed tensors back to the system, and a training spends up to a fifth of its time
-# on getting those pages again.
+# Left alone, glibc hands each update's freed tensors back to the system, and a training spends up to a fifth of its
+# time on getting those pages again.
 KEEP_PAGES = {
     "GLIBC_TUNABLES": f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**28}:glibc.malloc.hugetlb=1"
 }
