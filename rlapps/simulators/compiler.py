@@ -50,7 +50,8 @@ def when_compiling(callback: Callable[[], None]) -> AbstractContextManager[Any]:
 
 def warm_up() -> None:
     """Loads what Numba needs for its first call, which takes a third of a second."""
-    cpu_target.target_context.refresh()
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        cpu_target.target_context.refresh()
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:

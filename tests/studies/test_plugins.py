@@ -14,7 +14,7 @@ from harness import ROOT, cli, python
 def install(*sources):
     """Into a folder of its own; returns an environment that finds it first."""
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--target", "site"]
-    subprocess.run([*pip, *map(str, sources)], check=True, capture_output=True)
+    subprocess.run([*pip, "--no-compile", *map(str, sources)], check=True, capture_output=True)
     return os.environ | {"PYTHONPATH": str(Path("site").resolve())}
 
 
@@ -59,6 +59,7 @@ def test_rlapps_itself_installs_and_runs_outside_the_checkout(source):
         ):
             subprocess.run(["git", *words], cwd="clone", check=True, capture_output=True)
         environment = install(f"git+{Path('clone').resolve().as_uri()}")
+        environment["NUMBA_DISABLE_JIT"] = "1"  # the wheel's case compiles the same files
     else:
         build = [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./clone"]
         subprocess.run(build, check=True, capture_output=True)
