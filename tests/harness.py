@@ -51,11 +51,11 @@ def played(name, policy, episodes=20, seed=0, **settings):
     return play(scenario, policy, rlapps.Episodes.of("test", range(episodes), seed), keep_tables=True)
 
 
-def trained(name, learner, steps, run=0, **settings):
+def trained(name, learner, steps, run=0, device="cpu", **settings):
     """The policy that a training chose, rebuilt from its arrays; and the training."""
     scenario = load_scenario(name, settings)
     choice = choose(learner, scenario, Path.cwd())
-    learner, training = choice.learner(), choice.training(scenario, steps, run=run)
+    learner, training = choice.learner(), choice.training(scenario, steps, run=run, device=device)
     learner.train(training)
     policy = learner.policy(scenario.spaces)
     policy.load(training.best)
@@ -76,5 +76,6 @@ def exactly(name, policy, **settings):
     return exact_return(scenario.model, scenario.spaces, policy)
 
 
-def learned_return(name, learner, steps, episodes=50, run=0, **settings):
-    return played(name, trained(name, learner, steps, run, **settings)[0], episodes, **settings).rows["return"].mean()
+def learned_return(name, learner, steps, episodes=50, run=0, device="cpu", **settings):
+    policy, _ = trained(name, learner, steps, run, device, **settings)
+    return played(name, policy, episodes, **settings).rows["return"].mean()
