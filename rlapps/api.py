@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Scenarios = str | Path | Sequence[str | Path]
 
 
-def compare(scenarios: Scenarios, policies: Any = None, **options: Any) -> "Results":
+def compare(scenarios: Scenarios, policies: Any = None, **options: Any) -> Results:
     """Trains the learners, tests every policy on the same episodes, and writes a run folder.
 
     `scenarios` is one, several, or a study file. `policies` are names, saved policies' folders or functions.
@@ -33,12 +33,12 @@ def compare(scenarios: Scenarios, policies: Any = None, **options: Any) -> "Resu
     return _run("compare", scenarios, policies, options)
 
 
-def evaluate(scenarios: Scenarios, policies: Any = None, **options: Any) -> "Results":
+def evaluate(scenarios: Scenarios, policies: Any = None, **options: Any) -> Results:
     """Like `compare`, but never trains. By default it tests the scenario's rules."""
     return _run("evaluate", scenarios, policies, options)
 
 
-def train(scenario: str | Path, learner: str | None = None, **options: Any) -> "Results":
+def train(scenario: str | Path, learner: str | None = None, **options: Any) -> Results:
     """Trains and tests one learner. The run folder, `out`, is then also a saved policy."""
     return _run("train", scenario, learner, options)
 
@@ -72,7 +72,7 @@ def _say_compiling() -> None:
     print("Compiling. It takes some seconds, and later runs start without it.", file=sys.stderr)
 
 
-def _run(command: Command, scenarios: Scenarios, policies: Any, options: dict[str, Any]) -> "Results":
+def _run(command: Command, scenarios: Scenarios, policies: Any, options: dict[str, Any]) -> Results:
     show_progress = options.pop("progress", True)
     on_compile = _say_compiling if show_progress else lambda: None
     with when_compiling(on_compile if sys.stderr.isatty() else lambda: None):  # in a log, bad input stays one line

@@ -21,7 +21,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 def read_csv(path: Path, required: Sequence[str]) -> pd.DataFrame:
     kinds = dict.fromkeys(TEXT, "str") | {"seed": "Int64"}
     try:
-        table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""], float_precision="round_trip")
+        table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
     table = _map_text(table, lambda text: text.removeprefix("'"))

@@ -17,7 +17,7 @@ FORMS = {"tree": "leaves", "formula": "terms"}  # the learners, and their settin
 
 def explain(
     scenario: str | Path, policy: str | Path, form: str | None = None, size: int | None = None, **options: Any
-) -> "Results":
+) -> Results:
     """`form` is `tree` or `formula`, and `size` its most leaves or terms. The options are those of `compare`.
 
     A learner is trained first, and saved in the run folder as `original`.

@@ -61,7 +61,7 @@ class Scenario:
     settings: Settings
 
     @classmethod
-    def build(cls, name: str, spec: ScenarioSpec) -> "Scenario":
+    def build(cls, name: str, spec: ScenarioSpec) -> Scenario:
         domain = find_domain(spec.domain)
         settings = validate(domain.settings, spec.settings, name)
         return cls(name, spec.model_copy(update={"settings": settings.model_dump(mode="json")}), domain, settings)
@@ -69,13 +69,13 @@ class Scenario:
     @classmethod
     def of_batches(
         cls, batches: Callable[[int], Batch], name: str = "", discount_rate: float | None = None
-    ) -> "Scenario":
+    ) -> Scenario:
         """One with no domain behind it, for code that expects a scenario."""
         simulator = SimpleNamespace(batch=lambda settings, size, episodes: batches(size))
         return cls(name, ScenarioSpec(domain="", discount_rate=discount_rate), Domain(simulator), Settings())
 
     @classmethod
-    def of_spaces(cls, spaces: Spaces, name: str = "") -> "Scenario":
+    def of_spaces(cls, spaces: Spaces, name: str = "") -> Scenario:
         return cls.of_batches(lambda size: Idle(spaces, size), name)
 
     @property

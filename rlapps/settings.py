@@ -3,17 +3,16 @@
 import inspect
 import json
 import re
+from annotationlib import Format
 from collections.abc import Callable, Generator, Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypeVar, get_origin
+from typing import Annotated, Any, ClassVar, Self, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, create_model, field_validator
 from pydantic.fields import FieldInfo
 
 from .errors import InputError, unknown
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -37,7 +36,7 @@ class Settings(BaseModel):
             return [item.strip(" \"'") for item in value.strip("[]() ").split(",") if item.strip()]
         return [value] if isinstance(value, int | float) else value
 
-    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+    def __iter__(self) -> Generator[tuple[str, Any]]:
         """The settings alone: pydantic would add the values of cached properties."""
         return ((name, getattr(self, name)) for name in (*type(self).model_fields, *(self.model_extra or ())))
 
@@ -71,7 +70,8 @@ def setting(default: Any, description: str, unit: str = "", **limits: Any) -> An
 def settings_from_parameters(function: Callable[..., Any], skip: int = 0) -> type[Settings]:
     """Settings for a rule's or a constructor's parameters, after the first `skip`."""
     fields: dict[str, Any] = {}
-    for parameter in list(inspect.signature(function).parameters.values())[skip:]:
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)  # a type may not be imported
+    for parameter in list(signature.parameters.values())[skip:]:
         if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             default = ... if parameter.default is parameter.empty else parameter.default
             value = default.default if isinstance(default, FieldInfo) else default
@@ -107,7 +107,7 @@ def assignments(texts: Iterable[str]) -> dict[str, str]:
     return values
 
 
-def validate(model: type[Model], values: Mapping[str, Any], owner: str) -> Model:
+def validate[Model: BaseModel](model: type[Model], values: Mapping[str, Any], owner: str) -> Model:
     """Builds `model`, or raises an `InputError` that names `owner`, the setting and the cause."""
     try:
         return model.model_validate(dict(values))

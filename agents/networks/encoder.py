@@ -20,10 +20,10 @@ class Inputs(NamedTuple):
     mask: Array  # (batch, choices)
 
     @staticmethod
-    def join(parts: Sequence["Inputs"]) -> "Inputs":
+    def join(parts: Sequence[Inputs]) -> Inputs:
         return Inputs(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
-    def split(self, order: Array, size: int) -> list["Inputs"]:
+    def split(self, order: Array, size: int) -> list[Inputs]:
         """The observations numbered in `order`, in minibatches of `size`."""
         state, mask = self.state[order], self.mask[order]
         firsts = range(0, len(order), size)

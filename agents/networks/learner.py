@@ -1,7 +1,7 @@
 """What the torch learners have in common before their loops begin."""
 
 from abc import abstractmethod
-from typing import ClassVar, Generic, Literal
+from typing import ClassVar, Literal
 
 import torch
 from pydantic import PositiveInt
@@ -11,7 +11,7 @@ from rlapps import InputError, Learner, LearnerSettings, Scenario, Spaces, Train
 from .actors import ACTORS, Actor
 from .encoder import Encoder
 from .layers import Activation
-from .policy import Net, NetworkPolicy
+from .policy import ActingNetwork, NetworkPolicy
 
 
 class LayerSettings(LearnerSettings):
@@ -46,7 +46,7 @@ class TorchLearner(Learner):
             raise InputError(f"The device {device!r} cannot be used here: {cause}.") from None
 
 
-class NetworkLearner(TorchLearner, Generic[Net]):
+class NetworkLearner[Net: ActingNetwork](TorchLearner):
     """One of ours."""
 
     masks = elapsed_time = True

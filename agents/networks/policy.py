@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,10 +25,7 @@ class ActingNetwork(Network):
         return self.act(inputs)
 
 
-Net = TypeVar("Net", bound=ActingNetwork)
-
-
-class NetworkPolicy(TrainedPolicy, Generic[Net]):
+class NetworkPolicy[Net: ActingNetwork](TrainedPolicy):
     def __init__(self, encoder: Encoder, network: Net, settings: Any) -> None:
         self.encoder, self.network, self.settings = encoder, network, settings
         self.remembers = settings.network == "lstm"

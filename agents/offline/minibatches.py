@@ -12,7 +12,7 @@ from ..networks.encoder import Inputs
 from ..networks.layers import Network
 from ..networks.learner import NetworkLearner, NetworkSettings
 from ..networks.optimiser import Adam
-from ..networks.policy import Net, NetworkPolicy
+from ..networks.policy import ActingNetwork, NetworkPolicy
 
 ROUND = 20  # gradient steps on rows that are drawn together
 Losses = Callable[[Array], Callable[[Inputs, slice], Tensor]]  # a round's rows -> (some of them, which) -> their loss
@@ -24,7 +24,9 @@ class FittingSettings(NetworkSettings, LogSettings):
     learning_rate: float = setting(3e-3, "Adam's step size at the start; it falls in a line to 0", gt=0)
 
 
-def first_policy(learner: NetworkLearner[Net], log: Log, rng: np.random.Generator) -> NetworkPolicy[Net]:
+def first_policy[Net: ActingNetwork](
+    learner: NetworkLearner[Net], log: Log, rng: np.random.Generator
+) -> NetworkPolicy[Net]:
     if learner.settings.network == "lstm":
         raise JobError("A log's rows are drawn one by one, so the network lstm cannot learn from it.")
     torch.manual_seed(int(rng.integers(2**63)))
@@ -33,7 +35,7 @@ def first_policy(learner: NetworkLearner[Net], log: Log, rng: np.random.Generato
     return policy
 
 
-def descend(
+def descend[Net: ActingNetwork](
     policy: NetworkPolicy[Net],
     log: Log,
     rows: Array,

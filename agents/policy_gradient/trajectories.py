@@ -23,7 +23,7 @@ class Trajectories:
         self._cut_short: list[tuple[Array, ...]] = []  # which steps, and the seen and hidden states that they led to
 
     @classmethod
-    def gather(cls, stream: Stream, view: View, actor: Actor, rng: np.random.Generator, horizon: int) -> "Trajectories":
+    def gather(cls, stream: Stream, view: View, actor: Actor, rng: np.random.Generator, horizon: int) -> Trajectories:
         """The next `horizon` steps of every row of a stream."""
         steps, rows = cls(stream.batch, view, actor, rng), np.arange(stream.batch.size)
         for step in range(horizon):

@@ -54,14 +54,14 @@ def _logit(gaps: Array, owners: Array, starts: Array, weights: Array) -> tuple[f
     for _ in range(NEWTON_STEPS):
         odds = np.exp((gaps @ (weights := kept - step)).clip(-50, 50))
         totals = np.add.reduceat(odds, starts)
-        if (loss := np.log(totals).mean() + RIDGE * weights @ weights / 2) > best:
+        if (loss := float(np.log(totals).mean() + RIDGE * weights @ weights / 2)) > best:
             step = step / 2
             continue
         shares = gaps * (odds / totals[owners])[:, None]
         means = np.add.reduceat(shares, starts)
         curvature = (shares.T @ gaps - means.T @ means) / len(starts) + RIDGE * np.eye(len(weights))
         best, kept, step = loss, weights, np.linalg.solve(curvature, means.mean(0) + RIDGE * weights)
-    return float(best), kept
+    return best, kept
 
 
 class FormulaDistiller(Distiller):

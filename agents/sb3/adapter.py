@@ -39,7 +39,7 @@ class SB3Learner(TorchLearner):
     algorithm: ClassVar[Any]
     policy_name: ClassVar[str] = "MlpPolicy"
 
-    def policy(self, spaces: Spaces) -> "SB3Policy":
+    def policy(self, spaces: Spaces) -> SB3Policy:
         return SB3Policy(self, spaces, Encoder(spaces))
 
     def train(self, training: Training) -> None:

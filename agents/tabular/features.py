@@ -21,7 +21,7 @@ class Features(NamedTuple):
     mask: Array  # (batch, actions)
 
     @classmethod
-    def blank(cls, size: int, actions: int, active: int) -> "Features":
+    def blank(cls, size: int, actions: int, active: int) -> Features:
         shape = (size, actions, active)
         return cls(np.zeros(shape, np.int64), np.ones(shape), np.zeros(shape[:2], np.bool_))
 

@@ -1,6 +1,6 @@
 """Replay learners for continuous actions, which explore by adding noise to a deterministic policy."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,10 +36,7 @@ class Steering(ActingNetwork):
         return self.range.to_env(self.steer(inputs).cpu().numpy())
 
 
-Steered = TypeVar("Steered", bound=Steering)
-
-
-class ContinuousLearner(ReplayLearner[Steered]):
+class ContinuousLearner[Steered: Steering](ReplayLearner[Steered]):
     Settings = ContinuousSettings
     actions, observations, masks = ("continuous",), ("finite", "vector", "image"), False
 

@@ -16,7 +16,7 @@ from ..networks.encoder import Inputs
 from ..networks.layers import Activation
 from ..networks.learner import NetworkLearner, NetworkSettings
 from ..networks.optimiser import Adam
-from ..networks.policy import Net
+from ..networks.policy import ActingNetwork
 from .replay import Replay, Transitions
 
 
@@ -32,7 +32,7 @@ class ReplaySettings(NetworkSettings):
     prioritised: bool = setting(False, "Replay surprising steps more often")
 
 
-class ReplayLearner(NetworkLearner[Net]):
+class ReplayLearner[Net: ActingNetwork](NetworkLearner[Net]):
     search = {"learning_rate": (2e-4, 1e-2), "updates": [8, 16, 32, 64], "n_step": [1, 3, 5]}
     quick_steps = 300_000
 

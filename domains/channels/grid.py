@@ -24,7 +24,7 @@ class Grid(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def interference_graph(rows: int, columns: int, distance: int = REUSE_DISTANCE - 1) -> "nx.Graph[tuple[int, int]]":
+def interference_graph(rows: int, columns: int, distance: int = REUSE_DISTANCE - 1) -> nx.Graph[tuple[int, int]]:
     """A rhombus of hexagons, with no wrap-around, joined up to that distance."""
     graph: nx.Graph[tuple[int, int]] = nx.Graph()
     graph.add_nodes_from(product(range(rows), range(columns)))

@@ -28,7 +28,7 @@ from .spectrum import (
 
 BLOCK = 1024  # calls drawn at a time
 DROPPED = -1
-Process = Generator[simpy.Event, Any, None]
+Process = Generator[simpy.Event, Any]
 
 
 @dataclass(slots=True)

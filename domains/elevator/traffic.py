@@ -29,7 +29,7 @@ class Traffic(NamedTuple):
     people: Array
     days: Mapping[str, Trips] = {}  # of a log, which tests replay
 
-    def scaled(self, load: float) -> "Traffic":
+    def scaled(self, load: float) -> Traffic:
         if (people := load * self.people.sum()) > MOST_PEOPLE:
             raise InputError(f"The traffic has {people:,.0f} people an episode; the limit is {MOST_PEOPLE:,}.")
         return self._replace(people=load * self.people)

@@ -48,14 +48,14 @@ class Instance:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def classic(cls, name: str, routes: Array, durations: Array) -> "Instance":
+    def classic(cls, name: str, routes: Array, durations: Array) -> Instance:
         """From (jobs, machines) matrices."""
         return cls(
             name, routes[..., None].astype(np.int32), durations[..., None].astype(np.int32), np.arange(routes.shape[1])
         )
 
     @classmethod
-    def of(cls, path: Path, name: str, jobs: list[Routing], machine_names: Array, **extras: Any) -> "Instance":
+    def of(cls, path: Path, name: str, jobs: list[Routing], machine_names: Array, **extras: Any) -> Instance:
         shape = len(jobs), max(map(len, jobs)), max(len(options) for job in jobs for options in job)
         if max(math.prod(shape), len(jobs) * len(machine_names)) > MAX_CELLS or sum(map(len, jobs)) > MAX_OPERATIONS:
             raise InputError(

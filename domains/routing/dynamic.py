@@ -43,7 +43,7 @@ class DynamicNetwork(SimPyModel):
         self.offered, self.blocked = [0, 0.0], [0, 0.0]  # counts and sizes
         self.env.process(self._arrivals())
 
-    def _arrivals(self) -> Generator[simpy.Event, Any, None]:
+    def _arrivals(self) -> Generator[simpy.Event, Any]:
         settings, env, residual, paths = self.settings, self.env, self.residual, self.paths
         networks, links, thresholds, *graphs = self.atlas.arrays
         network, seen, sizes = networks[0], [part[None] for part in self.observation], np.array(settings.sizes, float)

@@ -88,7 +88,7 @@ def _stated_capacity(path: Path, one: str, other: str, data: dict[Any, Any]) -> 
     try:
         if value is None or 0 <= float(value) < np.inf:
             return np.nan if value is None else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(f"{path}: the capacity of the link {one} - {other} must be a number of 0 or more, not {value!r}.")
 

@@ -24,7 +24,7 @@ class Trace:
     elapsed: float = 0.0
     ended: bool = False
 
-    def first_difference(self, other: "Trace") -> int | None:
+    def first_difference(self, other: Trace) -> int | None:
         if self.steps == other.steps:
             return None
         return next(

@@ -26,7 +26,7 @@ def table(*headings: str, numbers: tuple[int, ...] = ()) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
 
 
-def show_results(results: "Results", report: Path) -> None:
+def show_results(results: Results, report: Path) -> None:
     from ..reports import fronts, wording
 
     out, summary = console(), results.summary()
@@ -61,7 +61,7 @@ def show_results(results: "Results", report: Path) -> None:
     out.print("", *results.record.notices, f"Report: {report}", sep="\n", soft_wrap=True)
 
 
-def show_estimates(results: "Estimates") -> None:
+def show_estimates(results: Estimates) -> None:
     out = console()
     for label, found in results.by_policy().items():
         cells = results.table(found)
@@ -79,7 +79,7 @@ def show_estimates(results: "Estimates") -> None:
     out.print(f"\nReport: {results.folder / 'report.html'}", soft_wrap=True)
 
 
-def show_plan(contests: "list[Contest]", folder: "RunFolder") -> None:
+def show_plan(contests: list[Contest], folder: RunFolder) -> None:
     rows = table("scenario", "policy", "seeds", "training steps", "episodes", numbers=(2, 3, 4))
     trainings, tests = set(), 0
     for contest in contests:

@@ -38,7 +38,7 @@ class Table:
         """The columns in the header, even if they are empty."""
         return list(self._cells)
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> Table:
         cells = {name: column.take(rows) for name, column in self._cells.items()}
         return Table(self.path, cells, self._lines[rows], self.written)
 
@@ -49,7 +49,7 @@ class Table:
         self._cells = {}
         pa.default_memory_pool().release_unused()
 
-    def as_written(self) -> "Table":
+    def as_written(self) -> Table:
         """The same, under the file's own headings."""
         names: dict[str, str] = {}
         for index, (name, heading) in enumerate(self.written.items()):
@@ -57,7 +57,7 @@ class Table:
         cells = {heading: self._cells[name] for heading, name in names.items()}
         return Table(self.path, cells, self._lines, {heading: heading for heading in names})
 
-    def continued(self, rows: Array, sources: dict[str, str]) -> "Table":
+    def continued(self, rows: Array, sources: dict[str, str]) -> Table:
         """Each of these columns, followed by those rows of its source."""
         import pyarrow as pa
 

@@ -18,7 +18,7 @@ class Figure(NamedTuple):
     value: float
     influence: Array
 
-    def plus(self, other: "Figure", sign: int = 1) -> "Figure":
+    def plus(self, other: Figure, sign: int = 1) -> Figure:
         return Figure(self.value + sign * other.value, self.influence + sign * other.influence)
 
     @property

@@ -73,7 +73,7 @@ class Log:
             np.hstack([context, (candidates * mask[..., None]).reshape(len(mask), -1)]) if candidates.size else context
         )
 
-    def take(self, chosen: Array) -> "Log":
+    def take(self, chosen: Array) -> Log:
         """The episodes that this mask picks."""
         rows = chosen[self.episodes]
         by_row: dict[str, Any] = {
@@ -90,7 +90,7 @@ class Log:
         by_row |= {name: renumbered[by_row[name]] for name in ("states", "following")}
         return replace(self, seen=self.seen.take(used[:-1]), behaviour=behaviour, given=given, **by_row, **by_episode)
 
-    def sample(self, most_rows: int, rng: np.random.Generator) -> "Log":
+    def sample(self, most_rows: int, rng: np.random.Generator) -> Log:
         """Whole episodes, at random, with about this many rows at most."""
         if len(self) <= most_rows:
             return self
@@ -99,7 +99,7 @@ class Log:
         return self.take(np.argsort(order) < count)
 
     @staticmethod
-    def join(logs: Sequence["Log"]) -> "Log":
+    def join(logs: Sequence[Log]) -> Log:
         offsets = np.cumsum([0, *(len(log.seen.mask) for log in logs)])
         parts: dict[str, Any] = {
             name: np.concatenate([getattr(log, name) for log in logs])

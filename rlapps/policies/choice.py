@@ -41,13 +41,13 @@ class Choice:
     path: Path | None = None  # the Python file of a function, the place of a saved policy, or a learner's log
     files: dict[str, bytes] = field(default_factory=dict)
     function: Callable[..., Any] | None = None  # given through the Python API
-    prior: "Choice | None" = None  # the policy that a planner or a solver builds on
+    prior: Choice | None = None  # the policy that a planner or a solver builds on
     best_of: int = 1
     mix: float = 0.0  # the share of decisions that it hands to `partner`
-    partner: "Choice | None" = None
+    partner: Choice | None = None
 
     @property
-    def with_priors(self) -> "list[Choice]":
+    def with_priors(self) -> list[Choice]:
         return [self, *(choice for part in (self.prior, self.partner) if part for choice in part.with_priors)]
 
     @property

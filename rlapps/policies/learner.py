@@ -42,7 +42,7 @@ class Learner(ABC):
     def __init__(self, settings: Any) -> None:
         self.settings = settings
 
-    def misfit(self, scenario: "Scenario") -> str:
+    def misfit(self, scenario: Scenario) -> str:
         """Why it cannot run on this scenario; empty if it can."""
         spaces = scenario.spaces
         if spaces.acting not in self.actions:
@@ -64,7 +64,7 @@ class Learner(ABC):
         """An untrained policy of the right shape, for saved arrays to be loaded into."""
 
     @abstractmethod
-    def train(self, training: "Training") -> None:
+    def train(self, training: Training) -> None:
         """Calls `training.begin(policy)`, then `training.advance(steps)` after each update while it is `running`."""
 
 
@@ -83,7 +83,7 @@ class LogLearner(Learner):
     @abstractmethod
     def fit(self, log: Log, rng: np.random.Generator) -> TrainedPolicy: ...
 
-    def train(self, training: "Training") -> None:
+    def train(self, training: Training) -> None:
         log = training.demonstrations(training.steps, self.settings.explore)
         training.begin(self.fit(log, training.rng()))
         training.finish(len(log))

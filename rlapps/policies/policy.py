@@ -35,7 +35,7 @@ class Policy(ABC):
     def observe(self, rows: Array, actions: Array, rewards: Array) -> None:
         """What the last actions earned. Only an `online` policy is told."""
 
-    def attach(self, scenario: "Scenario", batch: Batch, episodes: Episodes) -> None:
+    def attach(self, scenario: Scenario, batch: Batch, episodes: Episodes) -> None:
         """The batch that it is about to play, for a planner to copy."""
 
     def noise(self, rows: Array, width: int) -> Array:
@@ -72,7 +72,7 @@ class EpisodePolicy(ABC):
     stochastic = False  # whatever chance went into a solution, it is in hand
 
     @abstractmethod
-    def solve(self, scenario: "Scenario", episode: Episodes) -> Solution: ...
+    def solve(self, scenario: Scenario, episode: Episodes) -> Solution: ...
 
 
 class TrainedPolicy(Policy):

@@ -1,7 +1,7 @@
 """Rules are plain functions over named fields. This turns one into a policy."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,9 @@ from ..simulators.spaces import Array, Observation, Spaces
 from .policy import Policy
 
 RUNNER_UP_CHANCE = 0.15
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def batched(function: Function) -> Function:
+def batched[Function: Callable[..., Any]](function: Function) -> Function:
     """Marks a rule as written in array arithmetic, so that one call serves a whole batch of episodes.
 
     Its columns then have the shape (batch, choices), and its context fields the shape (batch, 1).
@@ -27,7 +26,7 @@ def batched(function: Function) -> Function:
     return function
 
 
-def by_chance(function: Function) -> Function:
+def by_chance[Function: Callable[..., Any]](function: Function) -> Function:
     """Marks a batched rule as returning each action's probability, which logs and exact scores then use."""
     function.by_chance = True  # type: ignore[attr-defined]
     return batched(function)
@@ -38,7 +37,7 @@ class Fields:
     Gymnasium observation as `seen.raw`, and the scenario's `seen.settings`. A rule that its domain declares
     `privileged` also has `seen.simulator`, and its `seen.rows` there."""
 
-    def __init__(self, policy: "RulePolicy", observation: Observation, rows: Any) -> None:
+    def __init__(self, policy: RulePolicy, observation: Observation, rows: Any) -> None:
         self._policy, self._observation, self._rows = policy, observation, rows
 
     def __getattr__(self, name: str) -> Any:

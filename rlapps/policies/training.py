@@ -137,7 +137,7 @@ class Training:
 
         return replace(read_log(self.log_file, self.spaces), discount_rate=self.discount_rate).sample(steps, self.rng())
 
-    def preferences(self) -> "Preferences":
+    def preferences(self) -> Preferences:
         """Those of the file that the learner's settings name."""
         from ..logs.preferences import read_preferences
 

@@ -60,7 +60,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Figure:
-    chart: "Chart"
+    chart: Chart
     caption: str
 
 

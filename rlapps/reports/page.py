@@ -22,7 +22,7 @@ METHOD = (
 SHARE = Metric("share", "higher", share=True)
 
 
-def document(results: "Results", brief: bool = False) -> Document:
+def document(results: Results, brief: bool = False) -> Document:
     """A brief one has only the verdicts and the primary metric."""
     record, summary = results.record, results.summary()
     blocks: list[Block] = [Text(notice, "aside") for notice in record.notices]
@@ -43,7 +43,7 @@ def document(results: "Results", brief: bool = False) -> Document:
 class _Part:
     """One scenario's."""
 
-    def __init__(self, results: "Results", scenario: ScenarioRecord, summary: pd.DataFrame) -> None:
+    def __init__(self, results: Results, scenario: ScenarioRecord, summary: pd.DataFrame) -> None:
         self.results, self.scenario, self.summary, self.primary = results, scenario, summary, scenario.metrics[0]
         self.episodes, self.curves, self.timings, self.series = (
             table[table.scenario == scenario.label]

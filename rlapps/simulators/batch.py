@@ -44,12 +44,12 @@ class Batch(ABC):
     An illegal action is counted and replaced by the first legal one. Controls are clipped to their range.
     """
 
-    model: "FiniteModel | None" = None  # where the problem is finite and known
+    model: FiniteModel | None = None  # where the problem is finite and known
 
     costly: tuple[str, ...] = ()  # fields that are left out while a rule plays, until it reads one
     objectives: Sequence[str] = ()  # what the reward trades off, more being better; see `reward_parts`
     agents = 1  # that take turns; a simulator's `agent` says whose it is
-    machine: "RewardMachine | None" = None  # its state is then the last field, and `events` are what it has just read
+    machine: RewardMachine | None = None  # its state is then the last field, and `events` are what it has just read
     events: Array
     action_names: Sequence[str] = ()  # for people to read
 

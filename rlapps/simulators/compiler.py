@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.core.registry import cpu_target
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # Dividing by zero gives inf, which the batch then reports. Inlining helpers saves a fifth of a kernel's time.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
 
 
-def jit(function: Function, **options: Any) -> Function:
+def jit[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compiles a function and caches it on disk.
 
     The cache notices edits to the function's own file only, so keep a kernel and its helpers in one file.
@@ -27,7 +26,7 @@ def jit(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(function, **OPTIONS, **options))
 
 
-def lean_jit(function: Function) -> Function:
+def lean_jit[Function: Callable[..., Any]](function: Function) -> Function:
     """`jit` for a helper that makes and returns no array. It counts no references, which can halve an inner loop."""
     return jit(function, _nrt=False)
 

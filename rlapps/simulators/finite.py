@@ -38,7 +38,7 @@ class FiniteModel:
     @classmethod
     def from_table(
         cls, table: Mapping[int, Mapping[int, Iterable[Any]]], start: Sequence[float], horizon: int
-    ) -> "FiniteModel":
+    ) -> FiniteModel:
         """From `table[state][action] = [(probability, next state, reward, terminated), ...]`, as in Gymnasium."""
         actions = 1 + max(action for choices in table.values() for action in choices)
         lists = [list(table.get(state, {}).get(action, ())) for state in range(len(start)) for action in range(actions)]

@@ -21,7 +21,7 @@ class Graph(NamedTuple):
     paths: Array  # (batch, choices, most links on a path)
 
     @classmethod
-    def inside(cls, context: Array) -> "Graph":
+    def inside(cls, context: Array) -> Graph:
         """Views of the end of a context, which holds the graph and then its sizes.
 
         Kept there, a graph goes through every batch, rollout and replay memory with no code of its own.
@@ -50,7 +50,7 @@ class GraphSpaces(Spaces):
     def of(
         cls, choices: int, columns: Sequence[str], link_columns: Sequence[str], links: int, degree: int, hops: int,
         context: Sequence[str] = (),
-    ) -> "GraphSpaces":  # fmt: skip
+    ) -> GraphSpaces:  # fmt: skip
         """Pick one of `choices` paths of up to `hops` links, among `links` that have up to `degree` neighbours each."""
         if not (columns and link_columns):
             raise InputError("A graph needs at least one column for its paths, and one for its links.")

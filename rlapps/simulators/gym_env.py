@@ -26,7 +26,7 @@ class GymSimulator:
         self._make = make
         self._models: dict[str, tuple[Spaces, FiniteModel | None]] = {}
 
-    def rendering(self, settings: Any) -> "GymSimulator":
+    def rendering(self, settings: Any) -> GymSimulator:
         """The same env with `render_mode="rgb_array"`, if it has that mode and what it draws with is installed."""
 
         def make(**keywords: Any) -> Env:
@@ -37,7 +37,7 @@ class GymSimulator:
                 env.reset(seed=0)
                 picture: Any = env.render()
             return GymSimulator(make) if np.ndim(picture) == 3 else self
-        except (TypeError, InputError, NotImplementedError, gymnasium.error.Error):
+        except TypeError, InputError, NotImplementedError, gymnasium.error.Error:
             return self
 
     def batch(self, settings: Any, size: int, episodes: Episodes) -> Batch:
@@ -50,7 +50,7 @@ class GymSimulator:
         return FiniteKernel(spaces, size, model) if model and episodes.split != "test" else GymBatch(make, size)
 
 
-def _toy_text_model(batch: "GymBatch") -> FiniteModel | None:
+def _toy_text_model(batch: GymBatch) -> FiniteModel | None:
     """Only where the table `P` is the whole truth: no subclass, no extra wrapper and no fickle passenger."""
     env: Any = batch.envs[0].unwrapped
     plain = type(env).__module__.startswith("gymnasium.envs.toy_text") and hasattr(env, "P")

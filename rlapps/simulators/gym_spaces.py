@@ -21,7 +21,7 @@ class GymSpaces(Spaces):
     acts: dict[str, Any]
 
     @classmethod
-    def of(cls, env: gymnasium.Env[Any, Any], masked: bool) -> "GymSpaces":
+    def of(cls, env: gymnasium.Env[Any, Any], masked: bool) -> GymSpaces:
         action, observes = env.action_space, _describe(env.observation_space)
         acts, names = _describe(action), tuple(getattr(env.unwrapped, "observation_names", ()))
         levels = tuple(digits[0].tolist()) if (digits := _digits(env.observation_space)) else ()

@@ -33,7 +33,7 @@ class Kernel(Batch):
         self.keys[rows] = episodes.keys
         super().reset(rows, episodes)
 
-    def copy_from(self, source: "Kernel", rows: Array, keys: Array) -> None:
+    def copy_from(self, source: Kernel, rows: Array, keys: Array) -> None:
         """Our first rows become copies of these rows of `source`. With other `keys`, they draw other futures."""
         count, self.split = len(rows), source.split
         ours, theirs = ((*kernel.state, *kernel.observation, kernel.status) for kernel in (self, source))

@@ -22,12 +22,12 @@ class Episodes(NamedTuple):
     keys: Array
 
     @classmethod
-    def of(cls, split: Split, numbers: Any, seed: int = 0, run: int = 0) -> "Episodes":
+    def of(cls, split: Split, numbers: Any, seed: int = 0, run: int = 0) -> Episodes:
         """`run` tells one training from another under the same root `seed`."""
         numbers = np.array(numbers, np.int64, ndmin=1)
         return cls(split, numbers, episode_keys(np.full(len(numbers), root_key(seed, split, run)), numbers))
 
-    def take(self, which: Any) -> "Episodes":
+    def take(self, which: Any) -> Episodes:
         return Episodes(self.split, self.numbers[which], self.keys[which])
 
 

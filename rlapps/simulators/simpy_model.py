@@ -32,7 +32,7 @@ class Clock(simpy.Environment):
         # SimPy binds these once for speed, but not in a subclass.
         vars(self).update(timeout=self.timeout, process=self.process, event=self.event)
 
-    def decisions(self, horizon: float) -> Generator[None, Any, None]:
+    def decisions(self, horizon: float) -> Generator[None, Any]:
         """Does what `run(until=horizon)` does, but yields at each decision and is sent the action."""
         queue = self._queue
         while queue and queue[0][0] < horizon and not self.finished:
@@ -211,7 +211,7 @@ class ModelBatch(Batch):
         self.costly, self._skipping = model.costly, False
         self.models: dict[int, SimPyModel] = {}
         self._metrics: dict[int, Mapping[str, float]] = {}
-        self._runs: dict[int, Generator[None, Any, None]] = {}
+        self._runs: dict[int, Generator[None, Any]] = {}
 
     def start(self, rows: Array, episodes: Episodes) -> None:
         for row, number, key in zip(rows.tolist(), episodes.numbers.tolist(), episodes.keys.tolist(), strict=True):

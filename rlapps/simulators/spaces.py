@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..errors import InputError, unknown
 
-Array: TypeAlias = npt.NDArray[Any]
+type Array = npt.NDArray[Any]
 MOST_MEMBERS = 16
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -23,7 +23,7 @@ class Observation(NamedTuple):
     candidates: Array  # (batch, choices, columns) float32; only the rows of legal choices mean anything
     mask: Array  # (batch, choices) bool
 
-    def take(self, rows: Any) -> "Observation":
+    def take(self, rows: Any) -> Observation:
         return Observation(self.context[rows], self.candidates[rows], self.mask[rows])
 
 
@@ -49,51 +49,51 @@ class Spaces(BaseModel):
     labels: tuple[str | int | float, ...] = ()  # a log's own words for the actions, where those are not their indexes
 
     @classmethod
-    def candidates(cls, choices: int, columns: Sequence[str], context: Sequence[str] = ()) -> "Spaces":
+    def candidates(cls, choices: int, columns: Sequence[str], context: Sequence[str] = ()) -> Spaces:
         """Pick one of `choices` rows, each described by the same columns."""
         return cls(context=tuple(context), columns=tuple(columns), choices=choices, masked=True)
 
     @classmethod
-    def slate(cls, choices: int, picks: int, columns: Sequence[str], context: Sequence[str] = ()) -> "Spaces":
+    def slate(cls, choices: int, picks: int, columns: Sequence[str], context: Sequence[str] = ()) -> Spaces:
         """Pick `picks` different rows, in order."""
         return cls.candidates(choices, columns, context).model_copy(update={"picks": picks})
 
     @classmethod
-    def weights(cls, choices: int, columns: Sequence[str], context: Sequence[str] = (), low: float = 0) -> "Spaces":
+    def weights(cls, choices: int, columns: Sequence[str], context: Sequence[str] = (), low: float = 0) -> Spaces:
         """Give each row a weight from `low` to 1. Where their sizes add up to more than 1, they are scaled down."""
         return cls.candidates(choices, columns, context).model_copy(update={"low": (low,), "high": (1.0,)})
 
     @classmethod
-    def team(cls, members: int, own: "Spaces") -> "Spaces":
+    def team(cls, members: int, own: Spaces) -> Spaces:
         """Several agents act at once, each in its `own` discrete or finite spaces. The mask shows who is still in."""
         if not 1 < members <= MOST_MEMBERS:
             raise InputError(f"A team has 2 to {MOST_MEMBERS} members, not {members}.")
         return cls(columns=own.context, choices=members, masked=True, options=own.choices, member_levels=own.levels)
 
     @property
-    def member(self) -> "Spaces":
+    def member(self) -> Spaces:
         return Spaces(context=self.columns, choices=self.options, levels=self.member_levels)
 
     @classmethod
-    def discrete(cls, fields: Sequence[str], choices: int, masked: bool = False) -> "Spaces":
+    def discrete(cls, fields: Sequence[str], choices: int, masked: bool = False) -> Spaces:
         """See one vector, pick one of `choices` actions."""
         return cls(context=tuple(fields), choices=choices, masked=masked)
 
     @classmethod
-    def finite(cls, fields: Mapping[str, int], choices: int, masked: bool = False) -> "Spaces":
+    def finite(cls, fields: Mapping[str, int], choices: int, masked: bool = False) -> Spaces:
         """See whole numbers, each from 0 to below its stated count of values; pick one of `choices` actions."""
         return cls(context=tuple(fields), levels=tuple(fields.values()), choices=choices, masked=masked)
 
     @classmethod
-    def continuous(cls, fields: Sequence[str], low: Sequence[float], high: Sequence[float]) -> "Spaces":
+    def continuous(cls, fields: Sequence[str], low: Sequence[float], high: Sequence[float]) -> Spaces:
         """See one vector, set a vector of controls."""
         return cls(context=tuple(fields), low=tuple(low), high=tuple(high))
 
-    def shaped(self, shape: Sequence[int], pixels: bool = False) -> "Spaces":
+    def shaped(self, shape: Sequence[int], pixels: bool = False) -> Spaces:
         """The context is a table, a grid or a picture. A picture needs no names."""
         return self.model_copy(update={"shape": tuple(shape), "pixels": pixels})
 
-    def with_hidden(self, fields: Sequence[str]) -> "Spaces":
+    def with_hidden(self, fields: Sequence[str]) -> Spaces:
         return self.model_copy(update={"hidden": tuple(fields)})
 
     @property
@@ -132,7 +132,7 @@ class Spaces(BaseModel):
             return np.zeros((size, self.choices or len(self.low)), np.float32)
         return np.zeros((size, self.picks or self.choices) if self.picks or self.options else size, np.int64)
 
-    def differences(self, other: "Spaces") -> str:
+    def differences(self, other: Spaces) -> str:
         """Why a policy trained on these spaces cannot act on `other`; empty if it can. Counts of rows may differ."""
         if self.width != other.width and not self.link_columns:
             return f"it observes {self.width} numbers, not {other.width}"

@@ -53,7 +53,7 @@ class RunFolder:
         try:
             with zipfile.ZipFile(self._jobs / f"{job}.zip") as archive:
                 return archive.testzip() is None
-        except (FileNotFoundError, zipfile.BadZipFile, zlib.error):
+        except FileNotFoundError, zipfile.BadZipFile, zlib.error:
             return False
 
     def outcome(self, job: str) -> Outcome:

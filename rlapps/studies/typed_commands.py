@@ -39,7 +39,7 @@ def _python(value: Any) -> str:
     return getattr(value, "__name__", None) or repr(str(value) if isinstance(value, Path) else value)
 
 
-def watch_command(request: "Request", scenario: str, policies: Sequence[PolicyRecord], episode: int, run: Path) -> str:
+def watch_command(request: Request, scenario: str, policies: Sequence[PolicyRecord], episode: int, run: Path) -> str:
     """Empty if the first policy exists only in memory or in the study's own settings."""
     study, names = request.study, []
     for policy in policies:

@@ -65,7 +65,7 @@ class Worker:
             self.process.stdin.flush()
             while (message := pickle.load(self.process.stdout))[0] in listeners:
                 listeners[message[0]](*message[1:])
-        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+        except EOFError, OSError, ValueError, pickle.UnpicklingError:
             self.stop()
             if time.monotonic() >= deadline:
                 raise JobError(

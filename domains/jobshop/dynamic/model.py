@@ -14,7 +14,7 @@ from .calendar import Calendar, Stops
 from .queues import COLUMNS, CONTEXT, JOB, MACHINE, NOBODY, SHOWN, describe_queue, join, take
 from .settings import DOWNTIME, DynamicSettings
 
-Process = Generator[simpy.Event, Any, None]
+Process = Generator[simpy.Event, Any]
 MEAN_DURATION = 25.0
 PICTURED_JOBS = 40  # of a random shop
 
