@@ -13,7 +13,7 @@ from ..controls import ABSENT, ControlRange, top, weights_of
 from .encoder import Encoder, Inputs
 from .heads import build_head
 from .layers import ILLEGAL, Mlp, spread
-from .policy import ActingNetwork
+from .policy import ActingNetwork, first_best
 from .readers import build_reader
 
 
@@ -75,7 +75,7 @@ class Chooser(Actor):
         return _sample_softmax(self.infer(inputs), draws)
 
     def greedy(self, outputs: Array) -> Array:
-        return outputs.argmax(1)
+        return first_best(outputs)
 
     def log_probability(self, outputs: Tensor, actions: Tensor) -> Tensor:
         return -nn.functional.cross_entropy(outputs, actions, reduction="none")

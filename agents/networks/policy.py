@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from rlapps import Array, Observation, TrainedPolicy
+from rlapps import Array, Observation, TrainedPolicy, jit
 
 from .binary import packed, unpacked
 from .encoder import Encoder, Inputs
 from .layers import Network
 from .view import View
+
+ROUNDING = 1e-6  # of a score in float32, relative to its size
 
 
 class ActingNetwork(Network):
@@ -56,3 +58,16 @@ class NetworkPolicy[Net: ActingNetwork](TrainedPolicy):
     def load(self, arrays: Mapping[str, Array]) -> None:
         self.encoder.load(arrays)
         self.network.load(unpacked(arrays, self.network))
+
+
+@jit
+def first_best(scores: Array) -> Array:
+    """Of scores that differ by rounding alone, the first. How a row is rounded depends on its place and on torch."""
+    actions = np.zeros(len(scores), np.int64)
+    for row in range(len(scores)):
+        best = -np.inf
+        for score in scores[row]:
+            best = max(best, score)
+        while scores[row, actions[row]] < best - ROUNDING * (1 + abs(best)):
+            actions[row] += 1
+    return actions

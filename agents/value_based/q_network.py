@@ -11,7 +11,7 @@ from rlapps import Array, Spaces
 from ..networks.encoder import Encoder, Inputs
 from ..networks.heads import build_head
 from ..networks.layers import ILLEGAL, Mlp, Network, spread
-from ..networks.policy import ActingNetwork
+from ..networks.policy import ActingNetwork, first_best
 from ..networks.readers import build_reader
 
 ELIMINATED = 2.2  # the log-odds, a chance of 0.9, at which an action counts as useless
@@ -96,4 +96,4 @@ class QNetwork(ActingNetwork):
 
     def act(self, inputs: Inputs) -> Array:
         self.shake(None)
-        return self.best(self.head.forward(inputs), self.admissible(inputs)).cpu().numpy()
+        return first_best(self.head.forward(inputs).mean(2).where(self.admissible(inputs), ILLEGAL).cpu().numpy())

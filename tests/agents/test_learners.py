@@ -229,3 +229,20 @@ def test_attention_reads_a_table_whatever_the_order_of_the_other_rows():
     )
     first, second = policy.network.infer(policy.encoder(seen))
     assert first == pytest.approx(second, abs=1e-4)
+
+
+@pytest.mark.parametrize("label", ["ppo", "dqn", "es[hidden=]"])
+def test_of_equal_candidates_a_network_takes_the_first_legal_one_however_their_scores_are_rounded(label):
+    policy, rng = trained(toy("pick"), label, 150)[0], np.random.default_rng(0)
+    policy.begin(np.zeros(1, np.uint64))
+    for count in range(2, 200):
+        rows = np.tile(rng.random(2, np.float32), (1, count, 1))
+        seen = rlapps.Observation(np.zeros((1, 0), "f"), rows, np.arange(count)[None] > 0)
+        assert policy.act(seen, np.zeros(1, int)) == [1]
+
+
+def test_a_score_wins_by_more_than_rounding_or_not_at_all():
+    from rlapps_agents.networks.policy import first_best
+
+    scores = np.float32([[-1e9, 5, np.nextafter(np.float32(5), 6)], [-1e9, 5, 5.0001], [-3, -2, -2]])
+    assert first_best(scores).tolist() == [1, 2, 1]

@@ -18,4 +18,4 @@ def test_a_run_folder_gives_its_report_and_its_policy_the_same_schedules():
 
 def test_a_policy_runs_on_a_domain_that_has_gained_columns():
     rows = played("channels/7x7", str(FORMAT_1 / "channels"), 2, minutes=2, warm_up=1).rows
-    assert rows["blocking"].mean() == pytest.approx(0.0559, abs=0.0001)
+    assert rows["blocking"].mean() == pytest.approx(0.0589, abs=0.0001)
