@@ -45,7 +45,7 @@ def routes_to_bottlenecks(model: FiniteModel, count: int) -> Array:
             break
         # A doorway carries much traffic for the few ways that lead into it.
         subgoal = max(traffic, key=lambda node: traffic[node] / max(graph.in_degree(node), 1))
-        for state, successor in nx.bfs_predecessors(graph.reverse(copy=False), subgoal):
+        for successor, state in nx.bfs_edges(graph, subgoal, reverse=True):
             route[state] = graph[state][successor]["action"]
         for near in nx.single_source_shortest_path_length(graph, subgoal, 2):
             traffic.pop(near, None)

@@ -165,3 +165,9 @@ def test_an_sb3_zip_needs_consent_and_its_normaliser():
     assert results.episodes["return"].tolist() == expected.rows["return"].tolist()
     with pytest.raises(rlapps.InputError, match="does not fit"):
         rlapps.evaluate("gym:Acrobot-v1", label, allow_pickle=True)
+
+
+def test_a_rule_may_name_types_that_it_does_not_import():
+    write("rule.py", "def first(seen: Unknown, index: int = 0) -> Missing:\n    return index\n")
+    results = rlapps.evaluate(toy("pick"), ["rule.py:first[index=1]"], episodes=3)
+    assert results.episodes.steps.tolist() == [5, 5, 5]
