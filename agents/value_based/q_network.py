@@ -96,4 +96,5 @@ class QNetwork(ActingNetwork):
 
     def act(self, inputs: Inputs) -> Array:
         self.shake(None)
-        return first_best(self.head.forward(inputs).mean(2).where(self.admissible(inputs), ILLEGAL).cpu().numpy())
+        values = self.head.forward(inputs).mean(2).where(self.admissible(inputs), ILLEGAL)
+        return first_best(values.numpy(force=True))
