@@ -1,5 +1,7 @@
 """The Python API. The commands of the same names are a thin layer on it."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Sequence

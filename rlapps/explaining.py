@@ -1,5 +1,7 @@
 """`explain`: distils a policy into one that a person can read, and tests the two side by side."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """Results and plans in the terminal."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

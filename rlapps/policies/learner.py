@@ -1,5 +1,7 @@
 """Policies act; learners make policies."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 

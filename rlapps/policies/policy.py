@@ -1,5 +1,7 @@
 """The one interface of rules, users' functions, bandits, planners and trained networks."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,5 +1,7 @@
 """One training, as a learner sees it: fresh episodes and a budget. It validates, keeps the best and checkpoints."""
 
+from __future__ import annotations
+
 import json
 import math
 import threading

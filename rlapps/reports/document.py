@@ -1,5 +1,7 @@
 """A report as a list of blocks, which is written as HTML, Markdown or LaTeX. In each, users' text stays text."""
 
+from __future__ import annotations
+
 import base64
 import re
 from collections.abc import Mapping, Sequence

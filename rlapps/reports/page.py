@@ -1,5 +1,7 @@
 """What the report of a run says, and in which order: first for who decides, then for who reviews."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """The one interface behind every simulator: many episodes side by side, in arrays that are written in place."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any

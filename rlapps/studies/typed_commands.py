@@ -1,5 +1,7 @@
 """The commands that a report quotes, as a user would type them."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Mapping, Sequence

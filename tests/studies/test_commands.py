@@ -1,6 +1,7 @@
 """The commands, as a user runs them."""
 
 import html
+import inspect
 import json
 import re
 import shutil
@@ -171,3 +172,11 @@ def test_a_rule_may_name_types_that_it_does_not_import():
     write("rule.py", "def first(seen: Unknown, index: int = 0) -> Missing:\n    return index\n")
     results = rlapps.evaluate(toy("pick"), ["rule.py:first[index=1]"], episodes=3)
     assert results.episodes.steps.tolist() == [5, 5, 5]
+
+
+@pytest.mark.parametrize("public", [getattr(rlapps, name) for name in rlapps.__all__], ids=rlapps.__all__)
+def test_a_notebook_can_show_the_signatures_of_the_api(public):
+    """Annotations that name a type which is imported for mypy alone must stay text."""
+    for member in vars(public).values() if inspect.isclass(public) else [public]:
+        if inspect.isfunction(member):
+            assert str(inspect.signature(member)).startswith("(")
