@@ -4,13 +4,11 @@ from timing import take_turns, use_one_thread
 
 use_one_thread()
 
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import torch
-from learning import learn
+from learning import learn_for_speed
 
 CASES = [
     ("gym:CartPole-v1", "dqn", 20_000),
@@ -23,13 +21,11 @@ CASES = [
 
 def rate(scenario, learner, steps, device):
     started = time.perf_counter()
-    return learn(scenario, learner, steps, episodes=1, device=device).steps / (time.perf_counter() - started)
+    return learn_for_speed(scenario, learner, steps, device=device).steps / (time.perf_counter() - started)
 
 
 print(torch.cuda.get_device_name(), "with torch", torch.__version__)
-with tempfile.TemporaryDirectory() as folder:
-    for scenario, learner, steps in CASES:
-        (file := Path(folder, "scenario.toml")).write_text(f"extends = {scenario!r}\nvalidation_episodes = 1")
-        rate(file, learner, 1, "cuda")  # compiles, and loads the GPU's kernels
-        cpu, cuda = take_turns({one: partial(rate, file, learner, steps, one) for one in ("cpu", "cuda")}, 3).values()
-        print(f"{scenario}, {learner}: {cpu:,.0f} on the CPU, {cuda:,.0f} on the GPU ({cuda / cpu:.1f}x)", flush=True)
+for scenario, learner, steps in CASES:
+    rate(scenario, learner, 1, "cuda")  # compiles, and loads the GPU's kernels
+    cpu, cuda = take_turns({one: partial(rate, scenario, learner, steps, one) for one in ("cpu", "cuda")}, 3).values()
+    print(f"{scenario}, {learner}: {cpu:,.0f} on the CPU, {cuda:,.0f} on the GPU ({cuda / cpu:.1f}x)", flush=True)

@@ -2,7 +2,9 @@
 
 import gc
 import json
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from rlapps.api import prepare
@@ -29,3 +31,10 @@ def learn(scenario, learner, steps=None, run=0, split="test", **options):
         test = replace(test, split=split, first=2**32, episodes=200)
     scores = unpack(run_job(test)["episodes"])[contest.scenario.primary.name]
     return Run(facts["steps"], facts["cpu_seconds"], float(scores.mean()))
+
+
+def learn_for_speed(scenario, learner, steps, **options):
+    """Validation and the test are cut to one episode, which leaves the time that training takes."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "scenario.toml")).write_text(f"extends = {scenario!r}\nvalidation_episodes = 1")
+        return learn(file, learner, steps, episodes=1, **options)

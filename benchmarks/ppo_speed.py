@@ -9,11 +9,10 @@ from timing import use_one_thread
 use_one_thread()
 
 import sys
-import tempfile
 from pathlib import Path
 from statistics import mean
 
-from learning import learn
+from learning import learn, learn_for_speed
 
 COOLING = str(Path(__file__).parents[1] / "examples/cooling.py")
 SHARED = "hidden=64,64,activation=tanh,envs={envs}"
@@ -25,14 +24,14 @@ SETTINGS = {
 }
 
 
-def equal_settings(scenario, folder):
-    file = Path(folder, "scenario.toml")
-    file.write_text(f"extends = {scenario!r}\nvalidation_episodes = 1")
+def equal_settings(scenario):
     for name, settings in SETTINGS.items():
         labels, steps = (OURS.format(**settings), THEIRS.format(**settings)), 8192 if settings["envs"] == 1 else 200_000
         for label in labels:
-            learn(file, label, 1, episodes=1)  # compiles and imports
-        ours, theirs = (run.steps / run.seconds for run in (learn(file, label, steps, episodes=1) for label in labels))
+            learn_for_speed(scenario, label, 1)  # compiles and imports
+        ours, theirs = (
+            run.steps / run.seconds for run in (learn_for_speed(scenario, label, steps) for label in labels)
+        )
         print(
             f"{Path(scenario).name}, {name}: {ours:,.0f} against {theirs:,.0f} a second ({ours / theirs:.1f}x)",
             flush=True,
@@ -56,7 +55,6 @@ def time_to_score(scenario):
 
 
 for scenario in ("jobshop/taillard", COOLING, "gym:CartPole-v1") if "score" not in sys.argv else ():
-    with tempfile.TemporaryDirectory() as folder:
-        equal_settings(scenario, folder)
+    equal_settings(scenario)
 for scenario in ("jobshop/taillard", COOLING) if "steps" not in sys.argv else ():
     time_to_score(scenario)

@@ -62,6 +62,12 @@ def trained(name, learner, steps, run=0, device="cpu", **settings):
     return policy, training
 
 
+def stop_halfway(fraction):
+    """A training's `on_progress`."""
+    if fraction > 0.5:
+        raise InterruptedError
+
+
 def save(folder, label, scenario, policy):
     choice = choose(label, scenario, Path.cwd())
     Path(folder).mkdir()

@@ -91,10 +91,12 @@ class QNetwork(ActingNetwork):
         kept = mask & (self.eliminator.forward(inputs)[..., 0] < ELIMINATED)
         return kept.where(kept.any(1, keepdim=True), mask)
 
+    def scores(self, values: Tensor, allowed: Tensor) -> Tensor:
+        return values.mean(2).where(allowed, ILLEGAL)
+
     def best(self, values: Tensor, allowed: Tensor) -> Tensor:
-        return values.mean(2).where(allowed, ILLEGAL).argmax(1)
+        return self.scores(values, allowed).argmax(1)
 
     def act(self, inputs: Inputs) -> Array:
         self.shake(None)
-        values = self.head.forward(inputs).mean(2).where(self.admissible(inputs), ILLEGAL)
-        return first_best(values.numpy(force=True))
+        return first_best(self.scores(self.head.forward(inputs), self.admissible(inputs)).numpy(force=True))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from harness import learned_return, python, toy, trained
+from harness import learned_return, python, stop_halfway, toy, trained
 from lessons import TASKS, briefly, lesson
 
 import rlapps
@@ -63,10 +63,6 @@ def test_a_stopped_training_goes_on_with_or_without_the_gpu(label, then, monkeyp
 
     def training(device, on_progress):
         return rlapps.Training(scenario, 8000, device=device, checkpoint=Path("checkpoint"), on_progress=on_progress)
-
-    def stop_halfway(fraction):
-        if fraction > 0.5:
-            raise InterruptedError
 
     with pytest.raises(InterruptedError):
         learner.train(training("cuda", stop_halfway))

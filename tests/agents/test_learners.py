@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from harness import learned_return, played, python, save, toy, trained
+from harness import learned_return, played, python, save, stop_halfway, toy, trained
 from lessons import DISCRETE, TASKS, briefly, lesson
 
 import rlapps
@@ -112,10 +112,6 @@ def test_a_diverging_loss_stops_the_training(label):
         trained(toy("match"), label, 20_000)
 
 
-class Stop(Exception):
-    pass
-
-
 @pytest.mark.parametrize(
     ("name", "label"),
     [
@@ -134,11 +130,7 @@ def test_a_resumed_training_ends_exactly_as_an_unbroken_one(name, label, monkeyp
     scenario = load_scenario(toy(name))
     learner, seen = choose(label, scenario, Path.cwd()).learner(), []
 
-    def stop_halfway(fraction):
-        if fraction > 0.5:
-            raise Stop
-
-    with pytest.raises(Stop):
+    with pytest.raises(InterruptedError):
         learner.train(rlapps.Training(scenario, 8000, checkpoint=Path("checkpoint"), on_progress=stop_halfway))
     learner.train(resumed := rlapps.Training(scenario, 8000, checkpoint=Path("checkpoint"), on_progress=seen.append))
     learner.train(unbroken := rlapps.Training(scenario, 8000))
