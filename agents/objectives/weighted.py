@@ -29,4 +29,5 @@ class Weighted(Composite):
         return super().misfit(scenario)
 
     def train(self, training: Training) -> None:
-        self.teach(Lesson(training, lambda size: Reweighted(training.batch(size), np.array(self.settings.weights))))
+        weights = np.array(self.settings.weights)
+        self.teach(Lesson(training, lambda size: Reweighted(training.batch(size), weights), resumable=True))

@@ -40,6 +40,5 @@ class WarmStart(Composite):
             pupil = deepcopy(policy)  # the learner's optimiser holds the policy's own weights
             clone(pupil, log, FittingSettings(updates=updates), rng, SOFTNESS * bool(spaces.choices))
             policy.load(pupil.arrays())
-            training.begin(policy)
 
-        self.teach(Lesson(training, training.batch, begin))
+        self.teach(Lesson(training, training.batch, begin, resumable=True))

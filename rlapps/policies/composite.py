@@ -31,7 +31,7 @@ def make_learner(typed: str) -> Learner:
 
 
 class Lesson(Training):
-    """A training within a training, on other batches. It keeps no checkpoint, so its job starts again whole."""
+    """A training within a training, on other batches."""
 
     def __init__(
         self,
@@ -41,11 +41,17 @@ class Lesson(Training):
         on_update: Callable[[int], None] | None = None,
         steps: int | None = None,
         run: int = 0,
+        resumable: bool = False,
     ) -> None:
-        """By default, the outer training is given the policy as it is, and is told of each update's steps."""
+        """By default, the outer training is given the policy as it is, and is told of each update's steps.
+
+        Say `resumable` where the inner learner's state is all that the loop carries: it then goes into the outer
+        training's checkpoints. Otherwise a stopped job starts again whole.
+        """
         vars(self).update(vars(outer), _sample=None)
         self.outer, self._batches, self._run = outer, batches, outer._run + 1000 * run
         self._on_begin, self._on_update = on_begin or outer.begin, on_update or outer.advance
+        self._resumable = resumable
         self.spaces, self.model, self.steps, self.done = batches(1).spaces, None, steps or outer.steps, 0
 
     @property
@@ -61,6 +67,9 @@ class Lesson(Training):
     def begin(self, policy: TrainedPolicy, state: Mapping[str, Stateful] | None = None) -> None:
         self.policy = policy
         self._on_begin(policy)
+        if self._resumable:
+            self.outer.begin(policy, state)
+            self.done, self.series = self.outer.done, self.outer.series
 
     def advance(self, steps: int, loss: float = 0.0) -> None:
         self.done += steps

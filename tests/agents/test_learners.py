@@ -2,6 +2,7 @@
 
 import json
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -115,26 +116,28 @@ def test_a_diverging_loss_stops_the_training(label):
 @pytest.mark.parametrize(
     ("name", "label"),
     [
-        ("durations", "ppo"),
-        ("pick", "ppo[network=lstm,horizon=7]"),
-        ("pick", "reinforce[baseline=learned]"),
-        ("match", "es"),
-        ("pick", "rainbow[averaged=2,elimination=true,updates=2]"),
-        ("pick", "sarsa-lambda[envs=3]"),
-        ("match", "dyna-q[features=som,envs=3]"),
-        ("match", "monte-carlo[envs=32]"),
+        (toy("durations"), "ppo"),
+        (toy("pick"), "ppo[network=lstm,horizon=7]"),
+        (toy("pick"), "reinforce[baseline=learned]"),
+        (toy("match"), "es"),
+        (toy("pick"), "rainbow[averaged=2,elimination=true,updates=2]"),
+        (toy("pick"), "sarsa-lambda[envs=3]"),
+        (toy("match"), "dyna-q[features=som,envs=3]"),
+        (toy("match"), "monte-carlo[envs=32]"),
+        (toy("match"), "warm-start[prior=random,demonstrations=200,updates=20]"),
+        ("textbook/deep-sea-treasure", "weighted[learner=q-learning[envs=8]]"),
     ],
 )
 def test_a_resumed_training_ends_exactly_as_an_unbroken_one(name, label, monkeypatch):
     monkeypatch.setattr(training_module, "CHECKPOINT_SECONDS", 0)
-    scenario = load_scenario(toy(name))
-    learner, seen = choose(label, scenario, Path.cwd()).learner(), []
-
+    scenario, seen = load_scenario(name), []
+    choice = choose(label, scenario, Path.cwd())
+    learner, training = choice.learner(), partial(choice.training, scenario, 8000)
     with pytest.raises(InterruptedError):
-        learner.train(rlapps.Training(scenario, 8000, checkpoint=Path("checkpoint"), on_progress=stop_halfway))
-    learner.train(resumed := rlapps.Training(scenario, 8000, checkpoint=Path("checkpoint"), on_progress=seen.append))
-    learner.train(unbroken := rlapps.Training(scenario, 8000))
-    assert seen[0] > 0.5
+        learner.train(training(checkpoint=Path("checkpoint"), on_progress=stop_halfway))
+    learner.train(resumed := training(checkpoint=Path("checkpoint"), on_progress=seen.append))
+    learner.train(unbroken := training())
+    assert seen[0] > 0.5 and resumed.series == unbroken.series
     assert [point["score"] for point in resumed.curve] == [point["score"] for point in unbroken.curve]
     for name, array in unbroken.policy.arrays().items():
         assert np.array_equal(array, resumed.policy.arrays()[name]), name
